@@ -1,0 +1,55 @@
+"""The `triage` command. Each subcommand is the `command` of the module that has its name."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from knowledge_base.errors import InputError
+
+SUBCOMMANDS = (
+    "diagnose",
+    "symbol",
+    "doctor",
+    "replay",
+    "config",
+    "serve",
+    "register",
+    "action",
+    "train",
+    "evaluate",
+    "index",
+)
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+class Command(click.Command):
+    """Shows an InputError as a message, and exits with 2."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise BadInput(str(error)) from error
+
+
+class LazyGroup(click.Group):
+    """Imports only the subcommand that runs, so that none pays for another's libraries."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUBCOMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in SUBCOMMANDS:
+            return None
+        command: click.Command = import_module(f"bot.cli.{cmd_name}").command
+        return command
+
+
+@click.group(cls=LazyGroup)
+@click.version_option(package_name="symtriage")
+def main() -> None:
+    """Name the root cause of undefined-symbol failures."""

@@ -1,0 +1,50 @@
+"""An issue with its conversation, as the App, the Action and replay all see it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+MAINTAINER_ASSOCIATIONS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    login: str | None = None
+    """None for a deleted account, or where the source does not say."""
+    association: str = "NONE"
+    is_bot: bool = False
+
+    @property
+    def is_maintainer(self) -> bool:
+        return self.association in MAINTAINER_ASSOCIATIONS
+
+
+@dataclass(frozen=True, slots=True)
+class Comment:
+    id: int
+    author: Author
+    body: str
+    created_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LabelEvent:
+    label: str
+    added: bool
+    actor: Author
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    title: str = ""
+    body: str = ""
+    author: Author = Author()
+    repository: str | None = None
+    number: int | None = None
+    url: str | None = None
+    created_at: datetime | None = None
+    is_open: bool = True
+    is_locked: bool = False
+    is_pull_request: bool = False
+    labels: tuple[str, ...] = ()
+    comments: tuple[Comment, ...] = ()
+    label_events: tuple[LabelEvent, ...] = ()

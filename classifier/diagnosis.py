@@ -1,0 +1,88 @@
+"""What the classifier concludes.
+
+Sentences here are inline Markdown. Whatever came from the report stands inside a code span in
+them, and never in a command.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from knowledge_base.causes import Cause
+
+
+class Stage(StrEnum):
+    LOAD = "load"
+    LINK = "link"
+
+
+class Certainty(StrEnum):
+    UNSURE = "unsure"
+    LIKELY = "likely"
+    CERTAIN = "certain"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    symbol: str | None
+    demangled: str | None = None
+    object: str | None = None
+    """The name of the file that the message is about, without its folder."""
+    version_tag: str | None = None
+    stage: Stage = Stage.LOAD
+    needed_by: str | None = None
+    """The path of the file that needs the symbol."""
+    provider: str | None = None
+    """The path of the file that was expected to have it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    value: str
+    source: str
+
+
+@dataclass(frozen=True, slots=True)
+class Exporter:
+    package: str
+    releases: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RankedCause:
+    cause: Cause
+    probability: float
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    text: str
+    command: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    command: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    failures: tuple[Failure, ...]
+    """The one that matters comes first."""
+    environment: Mapping[str, Fact]
+    exporters: tuple[Exporter, ...]
+    causes: tuple[RankedCause, ...]
+    certainty: Certainty
+    verdict: str
+    reason: str
+    fixes: tuple[Fix, ...]
+    questions: tuple[Question, ...]
+    evidence: tuple[str, ...]
+    package: str | None = None
+    """The package that fails to load, where the knowledge base or the project knows it."""
+    in_training_data: bool = False
+
+    @property
+    def cause(self) -> Cause:
+        return self.causes[0].cause

@@ -1,0 +1,16 @@
+"""What the classifier reads: one person's words."""
+
+from dataclasses import dataclass
+from datetime import date
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    title: str = ""
+    body: str = ""
+    replies: tuple[str, ...] = ()
+    """The same person's later comments, oldest first. Newer words replace older ones."""
+    url: str | None = None
+    """Where the report is, so that it never cites itself."""
+    filed: date | None = None
+    """When it was filed, so that it cites no later thread."""

@@ -1,0 +1,1 @@
+"""What is known about symbols, releases, causes and past cases."""
