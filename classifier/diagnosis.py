@@ -5,7 +5,7 @@ them, and never in a command.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from knowledge_base.causes import Cause
@@ -23,6 +23,16 @@ class Certainty(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Proof:
+    """What the doctor saw in the files."""
+
+    cause: Cause
+    reason: str
+    details: Mapping[str, str] = field(default_factory=dict)
+    """Fixed words that choose among fixes: `{"a": "b"}` is the signal `a:b`."""
+
+
+@dataclass(frozen=True, slots=True)
 class Failure:
     symbol: str | None
     demangled: str | None = None
@@ -34,6 +44,9 @@ class Failure:
     """The path of the file that needs the symbol."""
     provider: str | None = None
     """The path of the file that was expected to have it."""
+    shape: str = "loader"
+    """Which message showed it: a name from `classifier.failures.shapes`."""
+    proof: Proof | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +80,13 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
+class EarlierReport:
+    url: str
+    resolution: str
+    same_symbol: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Diagnosis:
     failures: tuple[Failure, ...]
     """The one that matters comes first."""
@@ -79,6 +99,9 @@ class Diagnosis:
     fixes: tuple[Fix, ...]
     questions: tuple[Question, ...]
     evidence: tuple[str, ...]
+    runners_up: tuple[str, ...] = ()
+    """A sentence on each other cause that is still possible."""
+    earlier: tuple[EarlierReport, ...] = ()
     package: str | None = None
     """The package that fails to load, where the knowledge base or the project knows it."""
     in_training_data: bool = False

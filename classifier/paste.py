@@ -1,0 +1,61 @@
+"""Undoes what terminals, loggers and Markdown do to a message on its way into an issue."""
+
+import html
+import re
+from urllib.parse import unquote
+
+# GitHub stores at most 256 KiB for a body; logs given to `triage diagnose` can be much longer.
+LONGEST_TEXT = 16 * 1024 * 1024
+
+_COLOURS = re.compile(r"(?:\x1b|\\x1b|\\u001b|\\033|\ufffd|␛|\^\[)?\[[0-9;]{1,20}m|\x1b\[\d*[A-Z]")
+_LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\(https?://[^()\s]{1,500}\)")
+_LINE_PREFIXES = re.compile(
+    r"""\n(?:
+        >(?!>)[ ]?                                          # a quotation, but not a prompt
+      | E[ ]{3,}                                            # pytest
+      | \[(?:rank|default)?\d+(?:,\d+)?\](?:<std\w+>)?:[ ]? # torchrun, mpirun
+      | \([\w ]{1,40}pid=\d+[^)\n]{0,40}\)[ ]               # Ray, vLLM
+      | \d{4}-\d\d-\d\dT[\d:.]+Z[ ]                         # CI logs
+      | \#\d+[ ]\d+\.\d+[ ]                                 # docker build
+      | (?:ERROR|WARNING)[ ]\d\d-\d\d[ ][\d:]{8}[ ]\[[\w./:]+\][ ]
+    ){1,8}""",
+    re.VERBOSE,
+)
+_REPLACEMENTS = (
+    ("\r\n", "\n"),
+    ("\r", "\n"),
+    ("\\_", "_"),
+    ("\\*", "*"),
+    ("\\/", "/"),
+    ('\\"', '"'),
+    ("\\'", "'"),
+    ("\N{FULLWIDTH COLON}", ": "),
+    ("\N{NO-BREAK SPACE}", " "),
+    ("\N{LEFT SINGLE QUOTATION MARK}", "'"),
+    ("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
+    ("\N{LEFT DOUBLE QUOTATION MARK}", '"'),
+    ("\N{RIGHT DOUBLE QUOTATION MARK}", '"'),
+    ("\N{BOX DRAWINGS LIGHT VERTICAL}", " "),
+)
+_INVISIBLE = re.compile("[\x00\xad\u200b-\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+# In "C:\new\numpy" the same two characters are no line break.
+_ESCAPED_LINE_BREAK = re.compile(r"([A-Za-z]:\\[^\s\"']*)|(?:\\r)?\\n")
+
+
+def unpaste(text: str) -> str:
+    """The text as the programs in it printed it."""
+    if "%20symbol" in text or "%20reference" in text:
+        text = unquote(text)
+    if "&" in text:
+        text = re.sub(r"&(?:[a-z]{2,4}|#x?\w{2,5});", lambda entity: html.unescape(entity[0]), text)
+    for pasted, printed in _REPLACEMENTS:
+        text = text.replace(pasted, printed)
+    if "\\n" in text:
+        text = _ESCAPED_LINE_BREAK.sub(lambda match: match[1] or "\n", text)
+    if not text.isascii() or "\x00" in text:
+        text = _INVISIBLE.sub("", text)
+    if "[0" in text or "[3" in text or "[1" in text:
+        text = _COLOURS.sub("", text)
+    if "](http" in text:
+        text = _LINK.sub(r"\1", text)
+    return _LINE_PREFIXES.sub("\n", "\n" + text)[1:]
