@@ -24,6 +24,8 @@ class Comment:
     author: Author
     body: str
     created_at: datetime | None = None
+    marked_by: tuple[Author, ...] = ()
+    """Who gave it the bot's reaction."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,4 +49,7 @@ class Thread:
     is_pull_request: bool = False
     labels: tuple[str, ...] = ()
     comments: tuple[Comment, ...] = ()
+    """Oldest first, as are the label events."""
     label_events: tuple[LabelEvent, ...] = ()
+    marked_by: tuple[Author, ...] = ()
+    """Who gave the issue the bot's reaction, which outlasts a deleted comment."""

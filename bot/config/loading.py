@@ -1,0 +1,95 @@
+"""Reads the config and the files that it names, from GitHub or from disk."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from bot.config.schema import MAX_CONFIG_BYTES, Config, ConfigError, parse_config
+from classifier.project import Project
+from knowledge_base.errors import InputError
+
+CONFIG_PATHS = (".github/symtriage.yml", ".github/symtriage.yaml")
+MAX_FILE_BYTES = 16 * 1024 * 1024
+
+ReadFile = Callable[[str, int], bytes | None]
+"""(path from the repository's root, most bytes) -> the file, or None where there is none."""
+
+T = TypeVar("T")
+
+
+def load(read: ReadFile, paths: tuple[str, ...] = CONFIG_PATHS) -> tuple[Config, Project]:
+    """A repository's config and knowledge, or the defaults where it has none."""
+    for path in paths:
+        with _about(path):
+            if (data := read(path, MAX_CONFIG_BYTES)) is not None:
+                config = parse_config(data)
+                return config, load_project(config, read)
+    return Config(), Project()
+
+
+def load_local(path: Path | None = None) -> tuple[Config, Project]:
+    """`path` is a config file or a checkout; by default, the current folder."""
+    path = path or Path()
+    if path.is_dir():
+        return load(partial(_read_local, path))
+    if not path.is_file():
+        raise ConfigError(f"{path}: there is no such file. Check the path.")
+    path = path.absolute()
+    root = path.parent.parent if path.parent.name == ".github" else path.parent
+    return load(partial(_read_local, root), (path.relative_to(root).as_posix(),))
+
+
+def load_project(config: Config, read: ReadFile) -> Project:
+    model, indexes = None, []
+    if config.model:
+        from classifier.model import Model
+
+        model = _open("model", config.model, read, Model.from_bytes)
+    for position, path in enumerate(config.indexes):
+        from knowledge_base.index import ExportIndex
+
+        indexes.append(_open(f"indexes[{position}]", path, read, ExportIndex.from_bytes))
+    return Project(
+        rules=config.rules,
+        fixes=config.fixes,
+        questions=config.questions,
+        model=model,
+        indexes=tuple(indexes),
+        doctor_source=config.doctor_source,
+    )
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise ConfigError(f"It has {size:,} bytes, and the limit is {limit:,}. Make it smaller.")
+
+
+def _open(key: str, name: str, read: ReadFile, decode: Callable[[bytes], T]) -> T:
+    with _about(f"`{key}`"):
+        path = PurePosixPath(name.replace("\\", "/"))
+        if path.is_absolute() or ".." in path.parts or not name.isprintable():
+            raise ConfigError("Give a path inside the repository, from its root.")
+        if (data := read(str(path), MAX_FILE_BYTES)) is None:
+            raise ConfigError(f"There is no file `{path}`. Give its path from the root.")
+        return decode(data)
+
+
+def _read_local(root: Path, name: str, limit: int) -> bytes | None:
+    path = root / name
+    try:
+        if not path.is_file():
+            return None
+        check_size(path.stat().st_size, limit)
+        return path.read_bytes()
+    except OSError as error:
+        raise ConfigError(f"It cannot be read: {error.strerror}.") from error
+
+
+@contextmanager
+def _about(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise ConfigError(f"{subject}: {error}") from error

@@ -1,0 +1,131 @@
+"""The keys of the config, their defaults and their limits."""
+
+import re
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from bot.events import LABEL_PREFIX
+from classifier.diagnosis import Certainty
+from classifier.project import ProjectFix, ProjectQuestion, ProjectRule
+from knowledge_base.causes import REPORT_CAUSES, Cause
+from knowledge_base.errors import InputError
+
+VERSION = 1
+MAX_CONFIG_BYTES = 64 * 1024
+NEEDS_INFORMATION = "needs_information"
+LABEL_KEYS = (*(cause.value for cause in REPORT_CAUSES), NEEDS_INFORMATION)
+
+LabelName = Annotated[str, Meta(min_length=1, max_length=50)]
+RepositoryPath = Annotated[str, Meta(min_length=1, max_length=255)]
+Source = Annotated[str, Meta(pattern=r"^(git\+)?https://[A-Za-z0-9._~/@+-]+$", max_length=255)]
+
+
+class ConfigError(InputError):
+    """The config, or a file that it names, cannot be used."""
+
+
+class Config(Struct, frozen=True, forbid_unknown_fields=True):
+    """How symtriage behaves in one repository. Every key is optional."""
+
+    version: Annotated[int, Meta(description="The version of this format.")] = VERSION
+    comments: Annotated[bool, Meta(description="Post and update comments.")] = True
+    labels: Annotated[bool, Meta(description="Add and remove labels.")] = True
+    dry_run: Annotated[bool, Meta(description="Log what would be done; write nothing.")] = False
+    min_certainty: Annotated[
+        Certainty, Meta(description="The least certain verdict that is posted unasked.")
+    ] = Certainty.UNSURE
+    link_errors: Annotated[bool, Meta(description="Post on link-time errors unasked.")] = False
+    max_age_days: Annotated[
+        int, Meta(ge=1, le=3650, description="Start nothing on an issue or request this old.")
+    ] = 7
+    max_answers: Annotated[
+        int, Meta(ge=0, le=20, description="How many people besides the reporter get an answer.")
+    ] = 3
+    label_names: Annotated[
+        dict[str, LabelName],
+        Meta(
+            description="Your names for the labels, by cause or `needs_information`.",
+            extra_json_schema={"propertyNames": {"enum": list(LABEL_KEYS)}},
+        ),
+    ] = {}
+    rules: Annotated[tuple[ProjectRule, ...], Meta(max_length=100)] = ()
+    fixes: Annotated[tuple[ProjectFix, ...], Meta(max_length=100)] = ()
+    questions: Annotated[tuple[ProjectQuestion, ...], Meta(max_length=20)] = ()
+    model: Annotated[
+        RepositoryPath | None, Meta(description="A file that `triage train` wrote.")
+    ] = None
+    indexes: Annotated[
+        tuple[RepositoryPath, ...],
+        Meta(max_length=8, description="Files that `triage index` wrote."),
+    ] = ()
+    doctor_source: Annotated[
+        Source | None, Meta(description="Where reporters can install symtriage from.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        for key in self.label_names.keys() - LABEL_KEYS:
+            raise ValueError(f"Object contains unknown field `{key}` - at `$.label_names`")
+        for position, rule in enumerate(self.rules):
+            if not (rule.symbol or rule.object or rule.text):
+                raise ValueError(f"Give `symbol`, `object` or `text` - at `$.rules[{position}]`")
+
+    def label(self, key: str) -> str:
+        """The name of the label for a cause, or for NEEDS_INFORMATION."""
+        return self.label_names.get(key) or LABEL_PREFIX + key.replace("_", " ")
+
+    def cause_of_label(self, name: str) -> Cause | None:
+        """GitHub's labels are the same in any letter case."""
+        named = (c for c in REPORT_CAUSES if self.label(c).casefold() == name.casefold())
+        return next(named, None)
+
+
+def parse_config(data: bytes) -> Config:
+    if len(data) > MAX_CONFIG_BYTES:
+        raise ConfigError(f"It is larger than {MAX_CONFIG_BYTES // 1024} KiB. Shorten it.")
+    from bot.config.plain_yaml import read_mapping  # Most repositories have no config.
+
+    # A key whose entries are all commented out is as good as absent.
+    keys = {key: value for key, value in read_mapping(data).items() if value is not None}
+    if keys.get("version", VERSION) != VERSION:
+        raise ConfigError(
+            f"`version`: this symtriage reads version {VERSION} only. "
+            f"Write `version: {VERSION}`, or upgrade symtriage."
+        )
+    try:
+        return msgspec.convert(keys, Config)
+    except msgspec.ValidationError as error:
+        raise ConfigError(_explain(str(error))) from error
+    except UnicodeError as error:
+        raise ConfigError("An escape such as `\\ud800` names no character. Remove it.") from error
+
+
+def json_schema() -> dict[str, Any]:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | msgspec.json.schema(Config)
+
+
+def _explain(message: str) -> str:
+    """Puts the key first, and lists what may stand there."""
+    problem, _, place = message.partition(" - at `$")
+    key = place.strip(".`")
+    if choices := _choices(problem, key):
+        problem += f". Use one of: {', '.join(choices)}"
+    problem = problem.replace("Object contains unknown field", "Unknown key")
+    problem = problem.replace("Object missing required field", "Missing key")
+    return f"`{key}`: {problem}." if key else f"{problem}."
+
+
+def _choices(problem: str, key: str) -> tuple[str, ...]:
+    if problem.startswith("Invalid enum value"):
+        return tuple(Certainty) if key == "min_certainty" else REPORT_CAUSES
+    if "unknown field" not in problem:
+        return ()
+    return {
+        "": Config.__struct_fields__,
+        "label_names": LABEL_KEYS,
+        "rules": ProjectRule.__struct_fields__,
+        "fixes": ProjectFix.__struct_fields__,
+        "questions": ProjectQuestion.__struct_fields__,
+    }.get(re.sub(r"\[\d+\]", "", key), ())

@@ -1,0 +1,102 @@
+"""Compares a thread with what it should be, and lists the writes that close the gap."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from classifier.diagnose import diagnose
+
+from bot.config import Config
+from bot.conversation.actions import Action, Mark, Plan, Silence
+from bot.conversation.exchange import Exchange, FindRelated
+from bot.conversation.labels import label_actions
+from bot.conversation.notes import Kind, Verdict, repeats
+from bot.conversation.situation import Situation
+from bot.conversation.words import report_by, report_of
+from bot.thread import Thread
+from classifier.project import Project
+
+
+def plan(
+    thread: Thread,
+    config: Config,
+    project: Project,
+    me: str | None = None,
+    now: datetime | None = None,
+    find_related: FindRelated = lambda symbol: (),
+) -> Plan:
+    """`me` is the bot's login. A fact that is absent, such as a date, forbids nothing."""
+    situation = Situation(thread, config, me, now)
+    diagnosis = diagnose(report_of(thread), project)
+    reporter = Exchange(situation, None, diagnosis, find_related)
+    actions: list[Action] = []
+    silence = situation.why_leave_alone()
+    if silence is None:
+        silence = _why_silent(reporter)
+        if silence is None:
+            actions += _tell_reporter(reporter)
+            silence = _why_held_back(config)
+        if config.comments:
+            actions += _answer_others(situation, project, find_related)
+    if silence not in (Silence.CLOSED, Silence.LOCKED):
+        actions += repeats(situation.notes, me)
+    return Plan(diagnosis, reporter.text if diagnosis else None, silence, tuple(actions))
+
+
+def _why_silent(reporter: Exchange) -> Silence | None:
+    situation = reporter.situation
+    labelled_only = not situation.config.comments and situation.me in situation.labellers
+    if reporter.note or labelled_only:
+        return None
+    if reporter.diagnosis is None:
+        return Silence.NO_FAILURE
+    pending = [ask for ask in situation.asks_about(None) if situation.is_pending(ask)]
+    if situation.is_marked(situation.thread):
+        return None if any(ask.author.is_maintainer for ask in pending) else Silence.DELETED
+    return None if pending else situation.why_not_unasked(reporter.diagnosis)
+
+
+def _why_held_back(config: Config) -> Silence | None:
+    if not config.comments:
+        return Silence.COMMENTS_OFF
+    return Silence.DRY_RUN if config.dry_run else None
+
+
+def _tell_reporter(reporter: Exchange) -> Iterator[Action]:
+    situation = reporter.situation
+    thread, config = situation.thread, situation.config
+    if config.comments:
+        yield from reporter.actions()
+        # A mark without its comment reads as a deletion, so the comment goes first.
+        if not situation.is_marked(thread):
+            yield Mark()
+        for ask in situation.asks_about(None):
+            if ask.author.is_maintainer and situation.is_pending(ask):
+                yield Mark(ask.id)
+    if config.labels:
+        yield from label_actions(thread, Verdict.of(reporter.diagnosis), config, situation.me)
+
+
+def _answer_others(
+    situation: Situation, project: Project, find_related: FindRelated
+) -> Iterator[Action]:
+    """Keeps earlier answers up to date, and gives new ones up to the limit."""
+    markers = [note.marker for note in situation.notes if note.marker]
+    answered = [m.about for m in markers if m.about and m.kind is Kind.DIAGNOSIS]
+    askers = [login for login in situation.asks or () if login]
+    # A marked request that has no answer had one, and someone deleted it.
+    marked = {
+        login for login in askers if any(map(situation.is_marked, situation.asks_about(login)))
+    }
+    room = situation.config.max_answers - len(marked.union(answered))
+    for login in dict.fromkeys(answered + askers):
+        pending = [ask for ask in situation.asks_about(login) if situation.is_pending(ask)]
+        is_new = login not in answered
+        if is_new and (room <= 0 or login in marked or not pending):
+            continue
+        diagnosis = diagnose(report_by(situation.thread, login), project)
+        if is_new and diagnosis is None:
+            continue
+        room -= is_new
+        yield from Exchange(situation, login, diagnosis, find_related).actions()
+        if pending and login not in marked:
+            yield Mark(pending[0].id)

@@ -1,0 +1,1 @@
+"""Talks to GitHub. `shapes` and `errors` import without PyGithub."""
