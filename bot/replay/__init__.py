@@ -1,0 +1,1 @@
+"""Runs the bot over existing issues, and shows what it would have done."""

@@ -1,0 +1,26 @@
+"""What every reader yields: a record's fields with its place, or the problem found there."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+# GitHub's largest webhook payload is 25 MB, and an issue's body is at most 256 KiB.
+MAX_RECORD_CHARACTERS = 32_000_000
+TOO_LARGE = f"a record is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
+
+Fields = dict[str, Any]
+
+
+class Record(NamedTuple):
+    place: str
+    fields: Fields
+
+
+class Problem(NamedTuple):
+    place: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"
+
+
+Records = Iterator[Record | Problem]
