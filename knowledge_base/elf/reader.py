@@ -2,17 +2,21 @@
 
 import struct
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 
 from knowledge_base.elf.dynamic import DynamicTables, Tag
+from knowledge_base.elf.relocations import lazily_bound
 from knowledge_base.elf.symbol_table import read_symbols, versions_defined, versions_needed
 from knowledge_base.elf.values import ElfFile
 from knowledge_base.errors import InputError
+
+T = TypeVar("T")
 
 MAGIC = b"\x7fELF"
 DF_1_NODEFLIB = 0x800
@@ -42,23 +46,36 @@ def is_elf(path: Path) -> bool:
 
 
 def read_elf(path: Path) -> ElfFile:
+    return _read(path, _describe)
+
+
+def parse_elf(stream: BinaryIO, name: str) -> ElfFile:
+    """Read a seekable stream; `name` is for the error message."""
+    return _parse(stream, name, _describe)
+
+
+def lazy_symbols(path: Path) -> frozenset[str]:
+    """The functions that a program, or a library that it starts with, binds on the first call."""
+    return _read(path, lazily_bound)
+
+
+def _read(path: Path, take: Callable[[DynamicTables], T]) -> T:
     try:
         # Opening a named pipe would wait for ever.
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a regular file. Name a shared library or a program.")
         with path.open("rb") as stream:
-            return parse_elf(stream, str(path))
+            return _parse(stream, str(path), take)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def parse_elf(stream: BinaryIO, name: str) -> ElfFile:
-    """Read a seekable stream; `name` is for the error message."""
+def _parse(stream: BinaryIO, name: str, take: Callable[[DynamicTables], T]) -> T:
     stream.seek(0)
     if stream.read(len(MAGIC)) != MAGIC:
         raise InputError(f"{name} is not an ELF file. Name a Linux shared library or program.")
     try:
-        return _describe(DynamicTables(ELFFile(stream)))
+        return take(DynamicTables(ELFFile(stream)))
     except DAMAGE as error:
         raise InputError(
             f"{name} is damaged or cut short ({error}). Download or build it again."
@@ -67,7 +84,7 @@ def parse_elf(stream: BinaryIO, name: str) -> ElfFile:
 
 def _describe(tables: DynamicTables) -> ElfFile:
     definitions, needs = versions_defined(tables), versions_needed(tables)
-    defined, undefined = read_symbols(tables, definitions, needs)
+    exports, undefined = read_symbols(tables, definitions, needs)
     return ElfFile(
         bits=tables.elf.elfclass,
         machine=str(tables.elf["e_machine"]),
@@ -77,7 +94,7 @@ def _describe(tables: DynamicTables) -> ElfFile:
         rpath=_search_path(tables, Tag.RPATH),
         runpath=_search_path(tables, Tag.RUNPATH),
         no_default_paths=bool(tables.value(Tag.FLAGS_1) & DF_1_NODEFLIB),
-        defined=defined,
+        exports=exports,
         undefined=undefined,
         versions_defined=tuple(definitions.values()),
         versions_needed=tuple(needs.values()),

@@ -3,14 +3,16 @@
 The layouts are those of the System V ABI and of the Linux Standard Base's "Symbol Versioning".
 """
 
-import struct
-from collections.abc import Iterator, Mapping
+import sys
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from knowledge_base.elf.dynamic import DynamicTables, Tag
-from knowledge_base.elf.values import DynamicSymbol, VersionNeed
+from knowledge_base.elf.values import DynamicSymbol, Exports, VersionNeed
 
-# st_name, st_info, st_other and st_shndx; the address and size are skipped.
-SYMBOL_LAYOUTS = {32: "I8xBBH", 64: "IBBH16x"}
+# The size of an entry, and where st_name, st_info, st_other and st_shndx are in it.
+SYMBOL_LAYOUTS = {32: (16, 0, 12, 13, 14), 64: (24, 0, 4, 5, 6)}
 STB_LOCAL, STB_WEAK = 0, 2
 STV_INTERNAL_OR_HIDDEN = (1, 2)
 SHN_UNDEF, SHN_ABS = 0, 0xFFF1
@@ -43,33 +45,59 @@ def versions_needed(tables: DynamicTables) -> dict[int, VersionNeed]:
 
 def read_symbols(
     tables: DynamicTables, definitions: Mapping[int, str], needs: Mapping[int, VersionNeed]
-) -> tuple[Symbols, Symbols]:
+) -> tuple[Exports, Symbols]:
     """The symbols that the file offers to others, and those that it asks for."""
     versions: dict[int, tuple[str | None, str | None]]
     versions = {number: (version, None) for number, version in definitions.items()}
     versions |= {number: (need.version, need.file) for number, need in needs.items()}
-    defined: list[DynamicSymbol] = []
-    undefined: list[DynamicSymbol] = []
-    for (start, info, other, section), number in _entries(tables):
-        if info >> 4 == STB_LOCAL or other & 3 in STV_INTERNAL_OR_HIDDEN:
-            continue
-        name = tables.string(start)
-        version, file = versions.get(number & MAX_VERSIONS, (None, None))
-        if section == SHN_ABS and name == version:
-            continue  # The linker's marker for a version, which nothing can import.
-        symbol = DynamicSymbol(name, version, file, info >> 4 == STB_WEAK, number >= VERSYM_HIDDEN)
-        (undefined if section == SHN_UNDEF else defined).append(symbol)
-    return tuple(defined), tuple(undefined)
+    names, infos, others, sections, numbers = columns(tables)
+
+    def symbol_at(row: int) -> DynamicSymbol:
+        version, file = versions.get(numbers[row] & MAX_VERSIONS, (None, None))
+        weak, hidden = infos[row] >> 4 == STB_WEAK, numbers[row] >= VERSYM_HIDDEN
+        return DynamicSymbol(names[row], version, file, weak, hidden)
+
+    visible = [
+        row
+        for row, info in enumerate(infos)
+        if info >> 4 != STB_LOCAL and others[row] & 3 not in STV_INTERNAL_OR_HIDDEN
+    ]
+    undefined = tuple(symbol_at(row) for row in visible if sections[row] == SHN_UNDEF)
+    defined = [
+        row
+        for row in visible
+        if (section := sections[row]) != SHN_UNDEF
+        # The linker's marker for a version, which nothing can import.
+        and (section != SHN_ABS or names[row] != symbol_at(row).version)
+    ]
+    return Exports([names[row] for row in defined], defined, symbol_at), undefined
 
 
-def _entries(tables: DynamicTables) -> Iterator[tuple[tuple[int, ...], int]]:
-    """Each symbol's fields, and the number of its version."""
+class Columns(NamedTuple):
+    """The symbol table, field by field."""
+
+    names: Sequence[str]
+    infos: Sequence[int]
+    others: Sequence[int]
+    sections: Sequence[int]
+    version_numbers: Sequence[int]
+
+
+def columns(tables: DynamicTables) -> Columns:
     count = tables.symbol_count()
-    layout = struct.Struct(tables.byte_order + SYMBOL_LAYOUTS[tables.elf.elfclass])
-    table = tables.read(tables.value(Tag.SYMTAB), count * layout.size)
+    size, *offsets = SYMBOL_LAYOUTS[tables.elf.elfclass]
+    table = tables.read(tables.value(Tag.SYMTAB), count * size)
+
+    def column(code: str, offset: int) -> Sequence[int]:
+        values = array(code, table)
+        if tables.elf.little_endian != (sys.byteorder == "little"):
+            values.byteswap()
+        return values[offset // values.itemsize :: size // values.itemsize]
+
+    starts, infos, others, sections = map(column, "IBBH", offsets)
     versym = tables.value(Tag.VERSYM)
     numbers = tables.unpack(f"{count}H", versym) if versym else (0,) * count
-    return zip(layout.iter_unpack(table), numbers, strict=True)
+    return Columns(tables.names(starts), infos, others, sections, numbers)
 
 
 def _chain(tables: DynamicTables, address: int, layout: str) -> Iterator[tuple[int, list[int]]]:
