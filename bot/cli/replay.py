@@ -5,39 +5,34 @@ from pathlib import Path
 
 import click
 
-from bot.cli import Command
+from bot.cli import Command, config_option, format_option
 
 
 @click.command("replay", cls=Command)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@click.option(
-    "--format",
-    "output",
-    type=click.Choice(["text", "jsonl"], case_sensitive=False),
-    default="text",
-    help="text: the diagnosed issues and a summary. jsonl: one line for each issue.",
-)
+@format_option("text", "jsonl")
 @click.option(
     "--html",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
     help="Also write a report as one self-contained page.",
 )
-@click.option(
-    "--config",
-    type=click.Path(path_type=Path),
-    help="A config file or a checkout, in place of the repository's own or the current folder's.",
-)
+@config_option
 @click.option("--offline", is_flag=True, help="Read owner/repo from the cache alone.")
 @click.version_option(package_name="symtriage")
 def command(
-    sources: tuple[str, ...], output: str, html: Path | None, config: Path | None, offline: bool
+    sources: tuple[str, ...],
+    output_format: str,
+    html: Path | None,
+    config_path: Path | None,
+    offline: bool,
 ) -> None:
     """Show what the bot would have said on existing issues. Never writes to GitHub.
 
     A SOURCE is owner/repo, a file (JSON, JSON Lines, CSV or one report; gzip too), a folder of
-    such files, or - for standard input. Exits with 2 if any record could not be read.
+    such files, or - for standard input. A repository is replayed with its own config, unless
+    --config is given. Exits with 2 if any record could not be read.
     """
     from bot.replay.session import Session
 
-    if not Session(sources, output == "jsonl", html).run(config, offline):
+    if not Session(sources, output_format == "jsonl", html).run(config_path, offline):
         sys.exit(2)

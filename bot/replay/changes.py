@@ -74,9 +74,7 @@ class Change(NamedTuple):
 
     title: str
     text: str
-    cause: Cause
-    package: str | None
-    reports: int
+    reports: list[Finding]
 
 
 def changes(summary: Summary) -> list[Change]:
@@ -100,4 +98,4 @@ def _change(group: list[Finding]) -> Change:
     if versions:
         had = [f"{code(version)} ({count:,})" for version, count in versions.most_common(4)]
         text += f" Reporters had {names['host']} {listed(had)}."
-    return Change(title, text, cause, package, len(group))
+    return Change(title, text, group)

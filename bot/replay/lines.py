@@ -19,10 +19,8 @@ def diagnosed_line(replayed: "Replayed") -> bytes:
 
     record = {"id": replayed.issue.id, "respond": True, "post": replayed.silence is None}
     replay = {
-        "comment": replayed.comment,
         "not_posted_because": replayed.silence,
         "after_comment": replayed.after_comment,
         "updates": replayed.updates,
-        "in_training_data": replayed.diagnosis.in_training_data,
     }
-    return encode(record | diagnosis_record(replayed.diagnosis) | replay) + b"\n"
+    return encode(record | diagnosis_record(replayed.diagnosis, replayed.comment) | replay) + b"\n"

@@ -52,7 +52,7 @@ def show_summary(summary: Summary) -> None:
         _echo(printable(line))
     if advice := changes(summary):
         _echo("\nWhat to change", bold=True)
-        items = (f"- **{c.title}** ({counted(c.reports, 'report')}). {c.text}" for c in advice)
+        items = (f"- **{c.title}** ({counted(len(c.reports), 'report')}). {c.text}" for c in advice)
         _show_markdown("\n".join(items))
 
 

@@ -12,6 +12,7 @@ from bot.conversation import Plan, Silence, plan
 from bot.conversation.actions import Action, EditComment, Mark, PostComment
 from bot.conversation.notes import MAX_RELATED, notes_in
 from bot.conversation.words import command_in
+from bot.outcome import known_cause
 from bot.sources import Issue
 from bot.thread import Author, Comment, Thread
 from classifier.diagnosis import Diagnosis
@@ -46,7 +47,9 @@ class Replayed:
     @property
     def outcome(self) -> tuple[Cause, ...]:
         """The causes that the thread's end would accept, the best first."""
-        return (self.issue.cause, *self.issue.also) if self.issue.cause else ()
+        issue = self.issue
+        cause = issue.cause or known_cause(self.thread, self.config, issue.has_every_comment)
+        return (cause, *issue.also) if cause else ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,9 @@ from knowledge_base.errors import InputError
 
 __all__ = ["Issue", "Problem", "read_issues", "repository_named"]
 
-_REPOSITORY = re.compile(r"(https://github\.com/)?([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)?/?", re.A)
+_REPOSITORY = re.compile(
+    r"(https://github\.com/)?(\w[\w-]*/[\w.-]+?)(?(1)(?:\.git|/issues)?)/?", re.A
+)
 
 
 def read_issues(

@@ -20,7 +20,7 @@ SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES | REPORT_SUFFIXES
 
 _BUFFER_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
-_JSON_START = re.compile(r'[\[\]\s]*(\{\s*"|\Z)')
+_JSON_START = re.compile(r'[\[\],\s]*(\{\s*"|\Z)')
 _HEADING = re.compile(r"\s*# +(.*)\n?")
 
 
@@ -78,10 +78,11 @@ def _suffix(name: str) -> str:
 
 def _read_text(text: TextIO, name: str, head: str) -> Records:
     suffix = _suffix(name)
-    header = find_header(head)
+    # A report may quote a table. A spreadsheet's "Unicode text" starts with one.
+    header = find_header(head.partition("\n")[0] if suffix in REPORT_SUFFIXES else head)
     if suffix in JSON_SUFFIXES or _JSON_START.match(head):
         yield from read_json(text, name)
-    elif header and (suffix in TABLE_SUFFIXES or (header.line, header.text_columns) == (1, 2)):
+    elif header and (suffix in TABLE_SUFFIXES or header.text_columns == 2):
         yield from read_table(text, name, header)
     elif suffix in TABLE_SUFFIXES:
         yield Problem(name, "has no header row with a column named title or body")

@@ -6,7 +6,7 @@ from typing import TextIO
 
 import msgspec
 
-from bot.sources.records import MAX_RECORD_CHARACTERS, TOO_LARGE, Fields, Problem, Record, Records
+from bot.sources.records import MAX_RECORD_CHARACTERS, TOO_LARGE, Problem, Record, Records
 
 CHUNK = 1 << 18
 
@@ -14,6 +14,9 @@ _decode_line = msgspec.json.Decoder(dict).decode
 _decode_at = json.JSONDecoder(strict=False).raw_decode
 _BETWEEN_OBJECTS = re.compile(r"[\s\ufeff,\[\]]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_OPENING = re.compile(r'\{"\w{1,40}":')
+_NO_OBJECT = "expected a JSON object with a title or a body"
+_LONGEST_OPENING = 64
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
 
 
@@ -51,10 +54,14 @@ class _Scanner:
             self.count += 1
             place = self._place()
             try:
-                yield Record(place, self._decode())
+                value = self._decode()
             except (ValueError, RecursionError) as error:
                 yield Problem(place, _explain(error))
                 self._skip_record()
+            else:
+                yield (
+                    Record(place, value) if isinstance(value, dict) else Problem(place, _NO_OBJECT)
+                )
 
     def _place(self) -> str:
         record = f", record {self.count}" if self.open_arrays else ""
@@ -68,9 +75,9 @@ class _Scanner:
         self._advance(gap.end())
         return self.position < len(self.window)
 
-    def _decode(self) -> Fields:
-        if self.window[self.position] != "{":
-            raise ValueError("expected a JSON object with a title or a body")
+    def _decode(self) -> object:
+        if self.window[self.position] != "{" and self.open_arrays <= 0:
+            raise ValueError(_NO_OBJECT)
         while True:
             try:
                 fields, end = _decode_at(self.window, self.position)
@@ -82,7 +89,7 @@ class _Scanner:
             # Half of an emoji is valid JSON, but nothing could print it.
             fields = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
         self._advance(end)
-        return dict(fields)
+        return fields
 
     def _read_more(self) -> bool:
         pending = len(self.window) - self.position
@@ -93,15 +100,18 @@ class _Scanner:
         return bool(more)
 
     def _skip_record(self) -> None:
-        """Goes on at the next line that opens an object no deeper than the bad one."""
-        next_record = re.compile(rf"\n(?=[ \t]{{0,{self.indent}}}\[*\{{)")
-        self.open_arrays = 0  # Brackets in the skipped text go uncounted.
+        """Goes on at a line that opens an object no deeper, or at one that starts as this does."""
+        pattern = rf"\n(?=[ \t]{{0,{self.indent}}}\[*\{{)"
+        if self.open_arrays and (opening := _OPENING.match(self.window, self.position)):
+            pattern += rf"|, ?(?={re.escape(opening[0])})"
+        next_record = re.compile(pattern)
         while not (found := next_record.search(self.window, self.position)):
-            self._advance(max(self.position, len(self.window) - 1))
+            self._advance(max(self.position, len(self.window) - _LONGEST_OPENING))
             if not self._read_more():
-                self._advance(len(self.window))
-                return
-        self._advance(found.end())
+                break
+        if not (found and found[0].startswith(",")):
+            self.open_arrays = 0  # Brackets in the skipped text go uncounted.
+        self._advance(found.end() if found else len(self.window))
 
     def _advance(self, position: int) -> None:
         self.line += self.window.count("\n", self.position, position)

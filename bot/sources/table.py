@@ -10,10 +10,12 @@ from typing import NamedTuple, TextIO
 from bot.sources.fields import field_name
 from bot.sources.records import MAX_RECORD_CHARACTERS, TOO_LARGE, Fields, Problem, Record, Records
 
-DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t"
 LINES_ABOVE_HEADER = 20
 
 _LINE_END = re.compile(r"\r\n?|\n")
+
+csv.field_size_limit(MAX_RECORD_CHARACTERS)  # By default it is less than one issue's body.
 
 
 class Header(NamedTuple):
@@ -42,7 +44,6 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def read_table(text: TextIO, name: str, header: Header) -> Records:
-    csv.field_size_limit(MAX_RECORD_CHARACTERS)
     lines = islice(_lines(text), header.line, None)
     rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     while True:
