@@ -2,7 +2,9 @@
 
 import re
 
-ITANIUM_START = re.compile(r"_?_Z(?:T[VTISHW]|GV|Thn?\d+_)?Z?(N[rVK]*[RO]?)?(S[tsabiod])?")
+ITANIUM_START = re.compile(
+    r"_?_Z(?:T[VTISCHW][PK]*|G[VR]|GTt|T[hvc][hvn\d_]+_)?Z*(N[rVK]*[RO]?)?(S[tsabiod])?"
+)
 IDENTIFIER_LENGTH = re.compile(r"L?([1-9]\d{0,3})")
 STRUCTOR = re.compile(r"C[1-5]|(D)[0-25]")
 INLINE_NAMESPACES = ("__cxx11", "__1", "__ndk1", "__fs")
@@ -36,6 +38,17 @@ def itanium_scopes(name: str) -> list[str]:
     if scopes and start[1] and (structor := STRUCTOR.match(name, at)):
         scopes.append("~" + scopes[-1] if structor[1] else scopes[-1])
     return scopes
+
+
+def leading_name(name: str) -> str:
+    """`c10::` for all in that namespace; else the bare identifier. Quick enough for millions."""
+    if not (start := ITANIUM_START.match(name)):
+        return name
+    if start[2]:
+        return "std::"
+    if not (length := IDENTIFIER_LENGTH.match(name, start.end())):
+        return name
+    return name[length.end() : length.end() + int(length[1])] + ("::" if start[1] else "")
 
 
 def without_identifiers(name: str) -> str:

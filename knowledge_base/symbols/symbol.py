@@ -40,7 +40,7 @@ ABI_MARKS = {
     StringAbi.LIBCXX: re.compile(r"std::__(?:ndk)?1::|St(?:3__1|6__ndk1)"),
     StringAbi.CXX11: re.compile(r"__cxx11|\[abi:cxx11\]|B5cxx11"),
     StringAbi.OLD: re.compile(
-        r"(?<![\w:])(?<!class )std::(?:w?string\b|list<|basic_(?:string|stringbuf|[io]?stringstream)<)"
+        r"(?<![\w:])(?<!class )std::(?:w?string\b|list<|basic_[io]?string(?:buf|stream)?<)"
     ),
 }
 ALREADY_DEMANGLED = re.compile(r"::|\w\(|\w<| for \w|\[abi:|\boperator\b")
