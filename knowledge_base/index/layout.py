@@ -11,6 +11,7 @@ A maintainer's index is a stranger's file to the service, and its words end up i
 the types below allow only plain words of bounded length.
 """
 
+import re
 import struct
 from os.path import commonprefix
 from typing import Annotated
@@ -56,12 +57,16 @@ class Scope(Struct, frozen=True):
         return own and name not in LINKER_MARKS
 
 
-class Release(Struct, frozen=True, array_like=True):
-    version: Version
+class Source(Struct, frozen=True, array_like=True):
     file: Word
     sha256: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+
+
+class Release(Struct, frozen=True, array_like=True):
+    version: Version
+    sources: tuple[Source, ...]
     source_version: Version
-    """The version of `file`, which differs where that bundles the package."""
+    """The version of the download, which differs where that bundles the package."""
 
 
 class Package(Struct, frozen=True):
@@ -97,6 +102,11 @@ class Catalogue(Struct, frozen=True):
             raise ValueError("its blocks do not match their keys")
         if not {place.package for place in self.places} <= {one.id for one in self.packages}:
             raise ValueError("it refers to a package that it does not list")
+
+
+def plain_word(text: str) -> str:
+    """A file name or a tag as a Word."""
+    return re.sub(r"[^A-Za-z0-9_.+-]", "_", text)[:255]
 
 
 def shared_length(name: str, other: str) -> int:

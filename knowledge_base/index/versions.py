@@ -1,8 +1,9 @@
 """Ordering versions. Not all are PEP 440 (OpenSSL 1.1.1w), and `packaging` is slow to import."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import groupby
 
 NUMBERS = re.compile(r"v?(\d{1,9}(?:\.\d{1,9}){0,7})?(.*)", re.DOTALL)
 # What may follow the numbers of a final release: a patch letter, a post-release, a flavour.
@@ -42,3 +43,26 @@ def stand_ins(reported: str, releases: Sequence[str], *, sampled: bool) -> list[
 
 def _series(numbers: tuple[int, ...], releases: Sequence[str]) -> list[str]:
     return [one for one in releases if (*release_numbers(one), 0)[: len(numbers)] == numbers]
+
+
+def spans(releases: Iterable[str], indexed: Sequence[str]) -> str:
+    """Runs among the indexed releases: `1.6 to 1.8`, `2.1 and newer`, `1.13 to 2.0.0, and 2.4`."""
+    runs = (list(run) for chosen, run in groupby(indexed, set(releases).__contains__) if chosen)
+    *others, last = [_span(run, indexed) for run in runs] or [""]
+    return ", ".join([*others, f"and {last}"]) if others else last
+
+
+def _span(run: list[str], indexed: Sequence[str]) -> str:
+    first, last = (_shortest(end, run, indexed) for end in (run[0], run[-1]))
+    if run[-1] == indexed[-1] and len(indexed) > 1:
+        return f"{first} and newer"
+    return first if first == last else f"{first} to {last}"
+
+
+def _shortest(release: str, run: list[str], indexed: Sequence[str]) -> str:
+    """The series stands for the release if the run holds all of it. In 0.x and 1.1.1w it cannot."""
+    numbers, rest = split_version(release)
+    is_whole = set(_series(numbers[:2], indexed)) <= set(run)
+    return (
+        ".".join(map(str, numbers[:2])) if is_whole and not rest and any(numbers[:1]) else release
+    )

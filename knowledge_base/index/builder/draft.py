@@ -21,7 +21,7 @@ from knowledge_base.index.versions import version_key
 BLOCK_BYTES = 96 * 2**10
 COMPRESSION_LEVEL = 19
 # auditwheel's hash, and the version in names such as libc-2.17.so and libpython3.7m.so.1.0.
-LIBRARY_VERSION = re.compile(r"(-[0-9a-f]{8}|(p-r|-)?\d+(\.\d+)+m?)*\.so(\.\w+)*$")
+LIBRARY_VERSION = re.compile(r"(?:-[0-9a-f]{8}|(?:p-r|-)?\d+(?:\.\d+)+m?){0,2}(?:(\.so)[.\w]*)?$")
 
 
 class Draft:
@@ -58,7 +58,8 @@ class Draft:
         package = self.packages[package_id]
         bit, tags = 1 << len(package.releases), dict(package.version_tags)
         for library in libraries:
-            tags |= {tag: f"{int(tags.get(tag, '0'), 16) | bit:x}" for tag in library.version_tags}
+            for tag in map(layout.plain_word, library.version_tags):
+                tags[tag] = f"{int(tags.get(tag, '0'), 16) | bit:x}"
             for place, names in _places(package, library).items():
                 masks = self._masks[place]
                 for name in names:
@@ -121,8 +122,11 @@ def _places(package: Package, library: Library) -> dict[Place, list[str]]:
     for name, tag in library.exports:
         if 0 < len(name) <= layout.MAX_NAME_LENGTH and name.isprintable() and name in package.scope:
             by_tag[tag or ""].append(name)
-    plain_name = LIBRARY_VERSION.sub(".so", library.file_name, count=1)
-    return {Place(package.id, plain_name, tag): names for tag, names in by_tag.items()}
+    plain_name = LIBRARY_VERSION.sub(r"\1", library.file_name, count=1)
+    return {
+        Place(package.id, layout.plain_word(plain_name), layout.plain_word(tag)): names
+        for tag, names in by_tag.items()
+    }
 
 
 def _pack(

@@ -19,7 +19,7 @@ def driver_library(headers: Iterable[str], release: str) -> Library:
     major, minor = release_numbers(release)
     limit = major * 1000 + minor * 10
     exports = [(name, None) for name, since in _dated_names(headers) if since <= limit]
-    return Library("libcuda.so", "EM_X86_64", list(exports), imports=[])
+    return Library("libcuda.so", list(exports), imports=[])
 
 
 def _dated_names(headers: Iterable[str]) -> Iterator[tuple[str, int]]:

@@ -7,7 +7,8 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -17,12 +18,14 @@ from msgspec import Struct
 from knowledge_base.elf import ElfFile, parse_elf
 from knowledge_base.elf.reader import MAGIC
 from knowledge_base.errors import InputError
+from knowledge_base.index.layout import Source, plain_word
 
 MAX_MEMBER_BYTES = 8 * 2**30
 MAX_TEXT_BYTES = 4 * 2**20
-LIBRARY = re.compile(r"\.(so(\.\w+)*|node)$")
-# A wheel's own metadata, and the headers that date the CUDA driver's functions.
-TEXT = re.compile(r"^[^/]+\.dist-info/METADATA$|/cuda\w*Typedefs\.h$")
+# Where CPython is linked statically, the interpreter is what exports the API.
+LIBRARY = re.compile(r"\.(so(\.\w+)*|node)$|^bin/python\d\.\d+$")
+# The headers that date the CUDA driver's functions.
+TEXT = re.compile(r"/cuda\w*Typedefs\.h$")
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError, zlib.error, EOFError, OSError)
 
 Member = tuple[str, int, IO[bytes]]
@@ -30,7 +33,6 @@ Member = tuple[str, int, IO[bytes]]
 
 class Library(Struct, frozen=True):
     path: str
-    machine: str
     exports: list[tuple[str, str | None]]
     """Names with their version tags."""
     imports: list[str]
@@ -46,6 +48,17 @@ class Reading(Struct, frozen=True):
     sha256: str
     libraries: list[Library]
     texts: dict[str, str]
+
+    @property
+    def source(self) -> Source:
+        return Source(plain_word(self.file), self.sha256)
+
+    def matching(self, patterns: Sequence[str]) -> list[Library]:
+        return [
+            library
+            for library in self.libraries
+            if any(fnmatchcase(library.file_name, pattern) for pattern in patterns)
+        ]
 
 
 def read_source(path: Path, unpacked: Path | None = None) -> Reading:
@@ -66,7 +79,7 @@ def read_source(path: Path, unpacked: Path | None = None) -> Reading:
 def _library(name: str, elf: ElfFile) -> Library:
     exports = [(symbol.name, symbol.version) for symbol in elf.defined]
     imports = [symbol.name for symbol in elf.undefined if not symbol.weak]
-    return Library(name, elf.machine, exports, imports, elf.versions_defined)
+    return Library(name, exports, imports, elf.versions_defined)
 
 
 def _parse_member(name: str, size: int, rest: IO[bytes]) -> ElfFile:

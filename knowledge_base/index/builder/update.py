@@ -1,9 +1,8 @@
 """Bringing index files up to date with a recipe file, fetching only what they lack."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from knowledge_base.index.builder.clients import FetchError
@@ -46,7 +45,7 @@ class Update:
                 try:
                     reading = self.shelf.read(download)
                     for version, libraries in _releases(reading, download, origin, recipe):
-                        release = Release(version, reading.file, reading.sha256, download.version)
+                        release = Release(version, (reading.source,), download.version)
                         draft.add(name, release, libraries)
                         self.added.append(f"{name} {version}")
                 except FetchError as error:
@@ -76,18 +75,10 @@ def _releases(
 ) -> list[tuple[str, list[Library]]]:
     if origin.typedefs:
         return [(one, [driver_library(reading.texts.values(), one)]) for one in origin.typedefs]
-    libraries = matching_libraries(reading, recipe.libraries)
+    libraries = reading.matching(recipe.libraries)
     versions = [download.version]
     if origin.bundled:
         versions = [one for library in libraries for one in LIBRARY_VERSION.findall(library.path)]
     if not libraries or not versions:
         raise FetchError(f"{reading.file} holds none of {', '.join(recipe.libraries)}.")
     return [(versions[0], libraries)]
-
-
-def matching_libraries(reading: Reading, patterns: Sequence[str]) -> list[Library]:
-    return [
-        library
-        for library in reading.libraries
-        if any(fnmatchcase(library.file_name, pattern) for pattern in patterns)
-    ]

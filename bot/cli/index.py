@@ -1,0 +1,120 @@
+"""`triage index`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from bot.cli import Command
+from knowledge_base.errors import InputError
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+cache_option = click.option(
+    "--cache",
+    type=FOLDER,
+    default=lambda: Path(click.get_app_dir("symtriage")) / "index-cache",
+    show_default="in symtriage's settings folder",
+    help="Where what was read from each download is kept, so that a stopped run resumes.",
+)
+
+
+@click.group()
+def command() -> None:
+    """Build, extend and list indexes of exported symbols."""
+
+
+@command.command(cls=Command)
+@click.argument("index", type=FILE)
+@click.argument("sources", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--package", help="The package's name.  [default: from each file's name]")
+@click.option("--release", help="The version.  [default: from each file's name]")
+@click.option("--library", "libraries", multiple=True, help="Only files like this: 'libfoo*'.")
+def add(
+    index: Path,
+    sources: tuple[Path, ...],
+    package: str | None,
+    release: str | None,
+    libraries: tuple[str, ...],
+) -> None:
+    """Add your own wheels, conda packages, libraries or folders to the file INDEX."""
+    from knowledge_base.index.builder.local import add_sources
+
+    for added in add_sources(index, sources, package, release, libraries):
+        click.echo(added)
+
+
+@command.command(cls=Command)
+@click.argument("packages", nargs=-1)
+@click.option("--recipes", type=EXISTING_FILE, help="What to index.  [default: the shipped list]")
+@click.option("--output", type=FOLDER, help="The index files' folder.  [default: the shipped one]")
+@cache_option
+def build(
+    packages: tuple[str, ...], recipes: Path | None, output: Path | None, cache: Path
+) -> None:
+    """Fetch and add the releases that the index lacks, of PACKAGES or of all."""
+    from knowledge_base.index.builder.recipes import SHIPPED_RECIPES, load_recipes
+    from knowledge_base.index.builder.shelf import Shelf
+    from knowledge_base.index.builder.update import Update
+    from knowledge_base.index.export_index import SHIPPED_FOLDER
+
+    listed = load_recipes(recipes or SHIPPED_RECIPES)
+    chosen = {name: listed[name] for name in _chosen(packages, list(listed))}
+    # A maintainer's own recipes must not write into the installed program.
+    update = Update(Shelf(cache), output or (recipes.parent if recipes else SHIPPED_FOLDER), _tell)
+    update.run(chosen)
+    click.echo("\n".join(update.added) or "Nothing new.")
+    _exit_on(update.failures)
+
+
+@command.command(cls=Command)
+@click.argument("packages", nargs=-1)
+@click.option("--output", type=FILE, help="The table to update.  [default: the shipped one]")
+@cache_option
+def pairings(packages: tuple[str, ...], output: Path | None, cache: Path) -> None:
+    """Update which release of PACKAGES, or of all, goes with which torch or TensorFlow."""
+    from knowledge_base.index import shipped_index
+    from knowledge_base.index.builder.shelf import Shelf
+    from knowledge_base.pairings.generate import HOSTS, Generator
+    from knowledge_base.pairings.table import SHIPPED_TABLE
+
+    generator = Generator(shipped_index(), Shelf(cache), _tell)
+    hosts = {name: HOSTS[name] for name in _chosen(packages, list(HOSTS))}
+    generator.update(output or SHIPPED_TABLE, hosts)
+    _exit_on(generator.failures)
+
+
+@command.command("list", cls=Command)
+@click.argument("index", type=EXISTING_FILE, required=False)
+@click.option("--sources", is_flag=True, help="Each file that was read, with its SHA-256.")
+@click.option("--update-page", type=EXISTING_FILE, help="Replace the table in this Markdown page.")
+def list_coverage(index: Path | None, sources: bool, update_page: Path | None) -> None:
+    """Show what the file INDEX, or the shipped index, covers."""
+    from knowledge_base.index import ExportIndex, coverage, shipped_index
+
+    opened = ExportIndex.open(index) if index else shipped_index()
+    if update_page:
+        page = coverage.with_table(update_page.read_text("utf-8"), opened)
+        update_page.write_text(page, "utf-8")
+    else:
+        click.echo((coverage.source_table if sources else coverage.table)(opened), nl=False)
+
+
+def _chosen(asked: Sequence[str], known: Sequence[str]) -> Sequence[str]:
+    names = [name.lower() for name in asked]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"{unknown[0]} is not listed. Choose from: {', '.join(known)}.")
+    return names or known
+
+
+def _tell(progress: str) -> None:
+    click.echo(progress, err=True)
+
+
+def _exit_on(failures: Sequence[str]) -> None:
+    if failures:
+        raise click.ClickException(
+            f"{len(failures)} could not be had (see above). The rest is saved."
+        )

@@ -1,0 +1,118 @@
+"""What `triage symbol` says of one name."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import asdict
+
+from knowledge_base.index import Export, ExportIndex, Sibling, TagExport
+from knowledge_base.index.versions import spans
+from knowledge_base.symbols import Symbol, parse_symbol, repair
+
+SHOWN_SIBLINGS = 8
+# As nm and the linker write it, and as the loader does.
+TAGGED = re.compile(r"([\w.$]+)(?:@@?|, version )([\w.]+)")
+
+
+@dataclass(frozen=True, slots=True)
+class SymbolReport:
+    index: ExportIndex
+    given: Symbol
+    version_tag: str | None
+    exporters: tuple[Export, ...]
+    """Of the name exactly as it was given."""
+    meant: Symbol
+    """The name that a damaged, cut-off or demangled one stands for."""
+
+    def record(self) -> dict[str, Any]:
+        record: dict[str, Any] = {
+            "symbol": self.given.name,
+            "demangled": self.given.demangled,
+            "readable": self.meant.readable,
+            "version_tag": self.version_tag,
+            "exporters": _records(self.exporters),
+            "completed": None,
+            "siblings": [
+                self._symbol_record(sibling.symbol) | {"abi_twin": sibling.is_abi_twin}
+                for sibling in self._siblings()
+            ],
+            "tag_exporters": [
+                {"package": tag.package, "releases": tag.releases, "since": tag.since}
+                for tag in self._tags()
+            ],
+        }
+        if self.meant != self.given:
+            record["completed"] = self._symbol_record(self.meant)
+        return record
+
+    def text(self) -> str:
+        return "".join(_printable(line) + "\n" for line in self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        yield self.given.name + (f"@{self.version_tag}" if self.version_tag else "")
+        if self.meant != self.given:
+            yield f"  stands for  {self.meant.name}"
+        if self.meant.readable != self.meant.name:
+            yield f"  reads       {_with_abi(self.meant)}"
+        exporters, tags = self.index.exporters(self.meant.name, self.version_tag), self._tags()
+        yield from (f"  exported by {self._describe(export)}" for export in exporters)
+        if not exporters and (self.version_tag or not tags):
+            yield "  no indexed release exports it (`triage index list` shows what was read)"
+            others = self.index.exporters(self.meant.name)
+            yield from (f"  other tag   {self._describe(export)}" for export in others)
+        yield from (f"  version tag {self._describe_tag(tag)}" for tag in tags)
+        yield from self._sibling_lines()
+
+    def _sibling_lines(self) -> Iterator[str]:
+        siblings = self._siblings()
+        for sibling in siblings[:SHOWN_SIBLINGS]:
+            label = "other ABI  " if sibling.is_abi_twin else "other form "
+            yield f"  {label} {_with_abi(sibling.symbol)}"
+            yield from (f"{'':16}{self._describe(export)}" for export in sibling.exporters)
+        if len(siblings) > SHOWN_SIBLINGS:
+            yield f"  and {len(siblings) - SHOWN_SIBLINGS} more forms, which --format jsonl lists"
+
+    def _siblings(self) -> tuple[Sibling, ...]:
+        return self.index.siblings(self.meant.name)
+
+    def _tags(self) -> tuple[TagExport, ...]:
+        return self.index.tag_exporters(self.version_tag or self.given.name)
+
+    def _symbol_record(self, symbol: Symbol) -> dict[str, Any]:
+        exporters = _records(self.index.exporters(symbol.name))
+        return {"symbol": symbol.name, "demangled": symbol.demangled, "exporters": exporters}
+
+    def _describe(self, export: Export) -> str:
+        releases = spans(export.releases, self.index.releases(export.package))
+        tags = "".join(f" @{tag}" for tag in export.version_tags)
+        return f"{export.package} {releases} ({', '.join(export.libraries)}{tags})"
+
+    def _describe_tag(self, tag: TagExport) -> str:
+        if not tag.since:
+            releases = spans(tag.releases, self.index.releases(tag.package))
+            return f"in {tag.package} {releases}"
+        since = tag.since if tag.package == "glibc" else f"GCC {tag.since}"
+        systems = f": {', '.join(tag.distributions)} and later" if tag.distributions else ""
+        return f"in {tag.package} from {since} on{systems}"
+
+
+def look_up(text: str, index: ExportIndex) -> SymbolReport:
+    tagged = TAGGED.fullmatch(text)
+    name, tag = (tagged[1], tagged[2]) if tagged else (text, None)
+    meant = parse_symbol(index.complete(name) or repair(name))
+    return SymbolReport(index, parse_symbol(name), tag, index.exporters(name, tag), meant)
+
+
+def _records(exporters: tuple[Export, ...]) -> list[dict[str, Any]]:
+    return [asdict(export) for export in exporters]
+
+
+def _with_abi(symbol: Symbol) -> str:
+    return symbol.readable + (f"  [{symbol.string_abi} ABI]" if symbol.string_abi else "")
+
+
+def _printable(line: str) -> str:
+    """A name must not steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)

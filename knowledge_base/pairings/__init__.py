@@ -1,0 +1,102 @@
+"""Which release of a package goes with which torch or TensorFlow.
+
+Packages are named as pip knows them, in lower case with dashes. None always means "not known".
+"""
+
+import re
+from collections import defaultdict
+from functools import cache
+
+from knowledge_base.index.versions import OFFICIAL_BUILD, release_numbers, split_version
+from knowledge_base.pairings.table import Wheel, shipped_table
+
+
+def release_for(package: str, host_version: str, python: str | None = None) -> str | None:
+    """The newest release built for that host release, with a wheel for that Python if given."""
+    fitting = [wheel for wheel in _usable(package, python) if _fits(wheel, host_version)]
+    # Linking shows only that a wheel loads, so a release made for this one series comes first.
+    certain = [wheel for wheel in fitting if host_for(package, wheel.version)]
+    return (certain or fitting)[-1].version if fitting else None
+
+
+def last_release(package: str, python: str | None = None) -> str | None:
+    """The newest release whose host release is known."""
+    versions = (wheel.version for wheel in reversed(_usable(package, python)))
+    return next((version for version in versions if host_for(package, version)), None)
+
+
+@cache
+def hosts_for(package: str, version: str) -> tuple[str, ...]:
+    """The host's releases that this one is pinned to or, lacking a pin, links with."""
+    wheel = _wheel(package, version)
+    hosts = _wheels().get(shipped_table().hosts.get(package, ""), ())
+    return tuple(host.version for host in hosts if wheel and _fits(wheel, host.version))
+
+
+def host_for(package: str, version: str) -> str | None:
+    """The host release that this one was built for, unless it fits several minor releases."""
+    wheel = _wheel(package, version)
+    hosts = hosts_for(package, wheel.version) if wheel else ()
+    return hosts[-1] if len({release_numbers(host)[:2] for host in hosts}) == 1 else None
+
+
+def host_requirement(host: str, version: str, dependency: str) -> str | None:
+    """What the host's default wheel pins, such as `nvidia-nccl-cu12==2.20.5` for `nccl`."""
+    wheel = _wheel(host, version)
+    for name, specifier in wheel.requires.items() if wheel else ():
+        if _library(name) == _library(dependency):
+            return name + specifier
+    return None
+
+
+def pythons(package: str, version: str) -> tuple[str, ...]:
+    """The Python versions, such as `3.10`, that the release has a Linux x86-64 wheel for."""
+    wheel = _wheel(package, version)
+    return wheel.pythons if wheel else ()
+
+
+@cache
+def _wheels() -> dict[str, list[Wheel]]:
+    by_package = defaultdict(list)
+    for wheel in shipped_table().wheels:
+        by_package[wheel.package].append(wheel)
+    return dict(by_package)
+
+
+@cache
+def _by_version(package: str) -> dict[str | None, Wheel]:
+    return {_public(wheel.version): wheel for wheel in _wheels()[package]}
+
+
+def _wheel(package: str, version: str) -> Wheel | None:
+    return _by_version(package).get(_public(version)) if package in _wheels() else None
+
+
+def _usable(package: str, python: str | None) -> list[Wheel]:
+    series = ".".join(python.split(".")[:2]) if python else None
+    return [wheel for wheel in _wheels().get(package, ()) if series in (None, *wheel.pythons)]
+
+
+def _fits(wheel: Wheel, host_version: str) -> bool:
+    from packaging.specifiers import SpecifierSet  # Slow to import, and seldom needed.
+
+    if not (version := _public(host_version)):
+        return False
+    if wheel.linkable is not None:
+        return release_numbers(version)[:2] in {release_numbers(one)[:2] for one in wheel.linkable}
+    specifier = wheel.requires.get(shipped_table().hosts.get(wheel.package, ""))
+    return bool(specifier) and SpecifierSet(specifier or "").contains(version)
+
+
+def _public(version: str) -> str | None:
+    """`2.1+cu118` gives `2.1.0`; a nightly or a snapshot gives None."""
+    numbers, rest = split_version(version)
+    if len(numbers) < 2 or not OFFICIAL_BUILD.fullmatch(rest):
+        return None
+    padded = numbers + (0,) * (3 - len(numbers))
+    return ".".join(map(str, padded)) + rest.partition("+")[0]
+
+
+def _library(distribution: str) -> str:
+    name = re.sub(r"^nvidia-(cuda-)?|-cu\d+$", "", distribution.lower())
+    return "runtime" if name == "cudart" else name
