@@ -99,8 +99,8 @@ class Diagnosis:
     fixes: tuple[Fix, ...]
     questions: tuple[Question, ...]
     evidence: tuple[str, ...]
-    runners_up: tuple[str, ...] = ()
-    """A sentence on each other cause that is still possible."""
+    runners_up: tuple[Fix, ...] = ()
+    """The first fix of each other cause that is still possible."""
     earlier: tuple[EarlierReport, ...] = ()
     package: str | None = None
     """The package that fails to load, where the knowledge base or the project knows it."""

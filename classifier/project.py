@@ -1,11 +1,15 @@
 """What a repository adds to the shipped knowledge."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
 
 from knowledge_base.causes import Cause
+
+if TYPE_CHECKING:
+    from classifier.model import Model
+    from knowledge_base.index import ExportIndex
 
 Words = Annotated[str, Meta(min_length=1, max_length=2000)]
 
@@ -45,7 +49,7 @@ class Project:
     rules: tuple[ProjectRule, ...] = ()
     fixes: tuple[ProjectFix, ...] = ()
     questions: tuple[ProjectQuestion, ...] = ()
-    model: Any = None
-    indexes: tuple[Any, ...] = ()
+    model: "Model | None" = None
+    indexes: tuple["ExportIndex", ...] = ()
     doctor_source: str | None = None
     """Where reporters can install symtriage from, such as a `git+https://` URL."""

@@ -4,17 +4,20 @@ It imports nothing, since the Action runs it before anything is installed. It ma
 never too little: every shape in `classifier.failures.shapes` needs a cue here.
 """
 
+DOCTOR_BLOCK = "symtriage-doctor"
+
 # Each cue is one substring search. Where a cue is common in other senses, one of its companions
 # must be in the text too.
 _CUES: tuple[tuple[bytes, tuple[bytes, ...]], ...] = (
-    (b"symbol", (b"defined", b"found", b"unresolved", b"locate", b"lookup", b"missing", b"find")),
+    (b"symbol", (b"fined", b"found", b"unresolved", b"locate", b"lookup", b"missing", b"find")),
     (b"undefined", (b"reference", b".so", b"import")),
     (b"not found", (b"required by", b"glibc_", b"glibcxx_", b"cxxabi_", b"attributeerror: func")),
     (b"error 127", (b"winerror", b".dll")),
     (b"procedure", (b"could not be", b"not found")),
-    (b"entry point", (b"dll", b"dynamic link")),
+    (b" point", (b"dynamic link", b"dynamic-link", b"point named")),
     (b"ordinal", (b"dynamic link",)),
     (b"lnk20", ()),
+    (DOCTOR_BLOCK.encode(), ()),
     (b"does not exist", (b"operator torch",)),
 )
 _CUES_IN_OTHER_LANGUAGES = ("输入点", "找不到指定的程序", "未定义的")

@@ -14,11 +14,16 @@ _PRIVATE = re.compile(
 
 def code(text: str) -> str:
     """A stranger's text as a code span that it cannot leave, without home folders and tokens."""
-    redacted = _PRIVATE.sub(_stand_in, text[: 4 * LONGEST_QUOTE])
-    inert = "".join(char if char.isprintable() else " " for char in redacted).replace("`", "'")
+    inert = redacted(text[: 4 * LONGEST_QUOTE]).replace("`", "'")
+    if not inert.isprintable():
+        inert = "".join(char if char.isprintable() else " " for char in inert)
     # Markers in comments are HTML comments, and the Actions runner obeys "##[" anywhere in a log.
     inert = inert.replace("<!--", "<! --").replace("##[", "## [").strip()
     return f"`{inert[:LONGEST_QUOTE]}…`" if len(inert) > LONGEST_QUOTE else f"`{inert or '?'}`"
+
+
+def redacted(text: str) -> str:
+    return _PRIVATE.sub(_stand_in, text)
 
 
 def _stand_in(match: re.Match[str]) -> str:

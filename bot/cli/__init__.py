@@ -1,11 +1,15 @@
 """The `triage` command. Each subcommand is the `command` of the module that has its name."""
 
+from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
 from knowledge_base.errors import InputError
+
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 SUBCOMMANDS = (
     "diagnose",
@@ -34,6 +38,22 @@ class Command(click.Command):
             return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from error
+
+
+config_option = click.option(
+    "--config",
+    "config_path",
+    type=click.Path(exists=True, path_type=Path),
+    help="A symtriage.yml, or a checkout that has one.  [default: the current folder's]",
+)
+
+
+def format_option(*formats: str) -> Callable[[Decorated], Decorated]:
+    """The first format is the default."""
+    choice = click.Choice(formats, case_sensitive=False)
+    return click.option(
+        "--format", "output_format", type=choice, default=formats[0], show_default=True
+    )
 
 
 class LazyGroup(click.Group):

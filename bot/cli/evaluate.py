@@ -1,0 +1,69 @@
+"""`triage evaluate`"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bot.cli import Command, config_option, format_option
+
+if TYPE_CHECKING:
+    from classifier.training.evaluate import Scores
+
+
+@click.command(cls=Command)
+@click.argument("sources", nargs=-1)
+@format_option("text", "json")
+@config_option
+def command(sources: tuple[str, ...], output_format: str, config_path: Path | None) -> None:
+    """Measure accuracy on labelled issues: SOURCES, or else the shipped cases."""
+    import msgspec
+
+    from bot.config import load_local
+    from bot.history import labelled_examples, require_training_extra
+
+    require_training_extra()
+    from classifier.model import shipped_model
+    from classifier.training.evaluate import GROUPINGS, METHODS, cross_validate, score, without
+    from classifier.training.examples import shipped_examples
+
+    examples, background, trials = shipped_examples(), [], {}
+    if sources:
+        config, project = load_local(config_path)
+        own = labelled_examples(sources, config, project, partial(click.echo, err=True))
+        examples, background = own, without(examples, own)
+        trials["The model in use"] = [(e, project.model or shipped_model()) for e in examples]
+    for grouping in GROUPINGS:
+        trials[f"Folds grouped by {grouping}"] = cross_validate(examples, grouping, background)
+    results = {
+        heading: {method: score(pairs, method) for method in METHODS}
+        for heading, pairs in trials.items()
+    }
+    if output_format == "json":
+        click.echo(msgspec.json.encode(results))
+    else:
+        click.echo("\n\n".join(part for item in results.items() for part in _section(*item)))
+
+
+def _section(heading: str, by_method: Mapping[str, "Scores"]) -> Iterator[str]:
+    *_, product = by_method.values()
+    yield f"## {heading}"
+    yield _table(
+        ("method", "top-1", "top-2"), ((m, s.top_1, s.top_2) for m, s in by_method.items())
+    )
+    yield _table(("cause", "top-1"), product.by_cause.items())
+    yield _table(
+        ("certainty", "coverage", "precision"),
+        ((c, f"{t.of / product.top_1.of:.1%}", t) for c, t in product.by_certainty.items()),
+    )
+    yield _table(("labelled -> diagnosed", "reports"), product.confusions.items())
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Markdown, padded so that it reads in a terminal too."""
+    cells = [list(map(str, row)) for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)

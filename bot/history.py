@@ -1,0 +1,45 @@
+"""A repository's labelled history, as the examples that `train` and `evaluate` take."""
+
+from collections.abc import Callable, Iterable
+from importlib.util import find_spec
+
+from bot.config import Config
+from bot.conversation import report_of
+from bot.outcome import known_cause
+from bot.sources import Problem, read_issues
+from classifier.project import Project
+from classifier.screen import mentions_failure
+from classifier.training.examples import Example, example_of
+from knowledge_base.errors import InputError
+
+FEWEST_EXAMPLES = 10
+
+
+def require_training_extra() -> None:
+    if not find_spec("sklearn"):
+        raise InputError("This needs scikit-learn: install symtriage with its `train` extra.")
+
+
+def labelled_examples(
+    sources: Iterable[str], config: Config, project: Project, warn: Callable[[str], None]
+) -> list[Example]:
+    examples: dict[frozenset[str], Example] = {}
+    for issue in read_issues(sources):
+        if isinstance(issue, Problem):
+            warn(str(issue))
+        elif mentions_failure(f"{issue.title}\n{issue.body}"):
+            thread = issue.thread
+            cause = issue.cause or known_cause(thread, config, issue.has_every_comment)
+            repository = issue.repository or ""
+            example = cause and example_of(
+                report_of(thread), cause, issue.also, repository, project
+            )
+            if example:
+                examples[example.fingerprints] = example
+    if len(examples) < FEWEST_EXAMPLES:
+        raise InputError(
+            f"Too little data: {len(examples)} reports have both a missing symbol and a known "
+            f"cause, and {FEWEST_EXAMPLES} are needed. Put a cause label on more issues, or give "
+            "them a `cause` field."
+        )
+    return list(examples.values())

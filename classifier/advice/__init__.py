@@ -1,0 +1,1 @@
+"""Puts a ranking into words: the verdict, its reasons, the fixes and the questions."""

@@ -1,0 +1,174 @@
+"""The values that fill the {slots} of the advice."""
+
+import re
+from collections.abc import Callable
+
+from classifier.evidence import hosts
+from classifier.evidence.signals import needed_abi, platform_of
+from classifier.evidence.situation import Situation
+from classifier.wording import code
+from knowledge_base import pairings
+from knowledge_base.families import family_named
+from knowledge_base.index.versions import release_numbers
+
+Slot = Callable[[Situation], str | None]
+
+_PYTORCH_INDEX = "https://download.pytorch.org/whl/"
+_PYG_WHEELS = "https://data.pyg.org/whl/"
+_FLAVOUR = re.compile(r"\+(cpu|cu\d{2,3}|rocm\d\.\d(?:\.\d)?)$")
+
+
+def _numbers(version: str | None, parts: int) -> str | None:
+    """Rebuilt from its numbers, so that nothing else of a reporter's text can pass."""
+    return ".".join(map(str, release_numbers(version)[:parts])) if version else None
+
+
+def _flavour(situation: Situation) -> str | None:
+    if tag := _FLAVOUR.search(situation.fact("torch") or ""):
+        return tag[1]
+    return "cpu" if situation.fact("torch_build") == "cpu" else None
+
+
+def _torch_index(situation: Situation) -> str:
+    """A torch with a build tag came from PyTorch's own index, and its companions must too."""
+    flavour, package = _flavour(situation), situation.package
+    is_there = package and ("pytorch_index" in package.tags or package.name == "torch")
+    return f" --index-url {_PYTORCH_INDEX}{flavour}" if flavour and is_there else ""
+
+
+def _pyg_page(situation: Situation) -> str | None:
+    minor, flavour = _numbers(situation.fact("torch"), 2), _flavour(situation)
+    return f"{_PYG_WHEELS}torch-{minor}.0+{flavour}.html" if minor and flavour else None
+
+
+def _wheel_tags(situation: Situation) -> str:
+    torch, python = (_numbers(situation.fact(key), 2) for key in ("torch", "python"))
+    cuda = _numbers(situation.fact("torch_cuda") or situation.fact("cuda"), 1)
+    abi = hosts.host_abi(situation) or {"old": "cxx11", "cxx11": "old"}.get(
+        needed_abi(situation) or "" if "twin" in situation.binaries.findings else ""
+    )
+    if not abi and torch and not hosts.is_from_conda(situation):
+        abi = "old"
+    tags = (
+        f"`cu{cuda}`" if cuda else "your CUDA",
+        f"`torch{torch}`" if torch else "your PyTorch",
+        f"`cxx11abi{'TRUE' if abi == 'cxx11' else 'FALSE'}`" if abi else "its C++ ABI",
+        f"`cp{python.replace('.', '')}`" if python else "your Python",
+    )
+    return f"{', '.join(tags[:-1])} and {tags[-1]}"
+
+
+def _subject(situation: Situation) -> str | None:
+    if situation.package and situation.failure.needed_by:
+        return f"`{situation.package.name}`"
+    failure = situation.failure
+    return code(failure.object) if failure.needed_by and failure.object else None
+
+
+def _source(situation: Situation) -> str | None:
+    return situation.package and (situation.package.source or situation.package.name)
+
+
+def _no_binary(situation: Situation) -> str | None:
+    source = _source(situation)
+    return source and ("" if source.startswith("git+") else f"--no-binary {source} ")
+
+
+def _build_variables(situation: Situation) -> str | None:
+    variables = situation.package.build_variables if situation.package else ""
+    if variables and platform_of(situation) == "windows":
+        return "".join(f"set {variable}\n" for variable in variables.split())
+    return f"{variables} " if variables else ""
+
+
+def _last_release(situation: Situation) -> str | None:
+    return situation.package and pairings.last_release(
+        situation.package.name, situation.fact("python")
+    )
+
+
+def _last_host(situation: Situation) -> str | None:
+    release = _last_release(situation)
+    return release and situation.package and pairings.host_for(situation.package.name, release)
+
+
+def _pinned_dependency(situation: Situation) -> str | None:
+    torch, library = _numbers(situation.fact("torch"), 3), situation.family.package
+    # The pins were read from the default wheels; other builds pin other versions.
+    if not torch or not library or _flavour(situation):
+        return None
+    return pairings.host_requirement("torch", torch, library)
+
+
+def _link_flag(situation: Situation) -> str | None:
+    library = situation.family.library or ""
+    is_one_library = library not in (
+        "libQt",
+        "libboost",
+        "libopencv",
+        "libav",
+        "libabsl",
+        "libwx",
+        "libicu",
+        "libglib",
+        "libmkl",
+    )
+    return f"-l{library[3:].removesuffix('.so')}" if library and is_one_library else None
+
+
+def _uses_uv(situation: Situation) -> bool:
+    return situation.fact("installer") == "uv"
+
+
+# These hold nothing of the reporter's choosing but version numbers, so commands may use them.
+TRUSTED: dict[str, Slot] = {
+    "pip": lambda s: "uv pip" if _uses_uv(s) else "python -m pip",
+    "yes": lambda s: "" if _uses_uv(s) else " --yes",
+    "grep": lambda s: "findstr /i" if platform_of(s) == "windows" else "grep -i",
+    "package": lambda s: s.package and s.package.name,
+    "source": _source,
+    "no_binary": _no_binary,
+    "build_variables": _build_variables,
+    "host_package": lambda s: s.host,
+    "host_version": lambda s: _numbers(hosts.host_version(s), 3),
+    "paired_host": hosts.paired_host,
+    "matching_release": hosts.matching_release,
+    "last_release": _last_release,
+    "last_host": _last_host,
+    "pinned_dependency": _pinned_dependency,
+    "torch_index": _torch_index,
+    "pyg_page": _pyg_page,
+    "library": lambda s: s.family.library,
+}
+PROSE: dict[str, Slot] = {
+    "subject": lambda s: _subject(s) or "The failing library",
+    "subject_lower": lambda s: _subject(s) or "the failing library",
+    "owner": lambda s: s.family.owner,
+    "host": lambda s: s.host and family_named(s.host).owner,
+    "stated": lambda s: _numbers(s.binaries.stated or hosts.host_version(s), 3),
+    "exporting_releases": lambda s: s.binaries.span,
+    "first_release": lambda s: _numbers(next(iter(s.binaries.releases), None), 2),
+    "needed_abi": lambda s: {"old": "old", "cxx11": "new"}.get(needed_abi(s) or ""),
+    "other_abi": lambda s: {"old": "new", "cxx11": "old"}.get(needed_abi(s) or ""),
+    "wanted_abi_flag": lambda s: {"old": "1", "cxx11": "0"}.get(needed_abi(s) or ""),
+    "wheel_tags": _wheel_tags,
+    "wheels_link": lambda s: (
+        s.package and s.package.wheels and f"[its releases]({s.package.wheels})"
+    ),
+    "link_flag": _link_flag,
+}
+
+
+class Slots(dict[str, str]):
+    """For `str.format_map`: a slot without a value raises KeyError."""
+
+    def __init__(self, situation: Situation, available: dict[str, Slot]) -> None:
+        super().__init__()
+        self._situation, self._available = situation, available
+
+    def __missing__(self, name: str) -> str:
+        value = self._available[name](self._situation)
+        if value is None:
+            raise KeyError(name)
+        self[name] = value
+        return value

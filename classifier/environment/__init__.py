@@ -1,0 +1,1 @@
+"""Reads what a report says or shows about its author's environment."""

@@ -1,0 +1,25 @@
+"""One place where a report gives a fact, and how far that place is to be trusted."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+# Bounded, and of a small alphabet, since versions are quoted in the comment.
+VERSION = r"\d{1,4}(?:\.\d{1,4}){1,3}(?:-?(?:a|b|rc)\d{1,2}|\.(?:post|dev)\d{1,8}){0,2}"
+BUILD_TAG = r"(?:\+[a-z0-9]{1,40}(?:\.[a-z0-9]{1,20}){0,3})?"
+
+
+class Trust(IntEnum):
+    HINT = 1
+    PROSE = 2
+    FORM = 3
+    LISTING = 4
+    TOOL = 5
+    RUNNING = 6
+    """Printed by, or about, the very process that failed."""
+
+
+class Sighting(NamedTuple):
+    key: str
+    value: str
+    source: str
+    trust: Trust

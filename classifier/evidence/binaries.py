@@ -1,0 +1,119 @@
+"""What the export index says about the missing symbol, beside the reported versions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from classifier.diagnosis import Exporter, Fact
+from knowledge_base import pairings
+from knowledge_base.families import Family
+from knowledge_base.index import ExportIndex, Sibling, State, TagExport
+from knowledge_base.index.versions import release_numbers, spans
+from knowledge_base.symbols import Symbol
+
+# The fact that gives a package's version, where it goes by another name.
+_STATED_AS = {"cudart": "cuda", "cuda-driver": "driver_cuda", "nvml": "driver_cuda"}
+
+
+@dataclass(frozen=True, slots=True)
+class Binaries:
+    exporters: tuple[Exporter, ...] = ()
+    releases: tuple[str, ...] = ()
+    """The releases of the symbol's owner that export it."""
+    span: str | None = None
+    """The same, in words."""
+    stated: str | None = None
+    """The owner's version in the report."""
+    sibling: Symbol | None = None
+    """The function as the stated release has it."""
+    string_abi: str | None = None
+    """Set where only the twin shows that the name depends on the ABI."""
+    runtime: TagExport | None = None
+    findings: frozenset[str] = frozenset()
+    """Each is the signal `index:FINDING`."""
+
+
+def look_up(
+    symbol: Symbol | None,
+    version_tag: str | None,
+    family: Family,
+    environment: Mapping[str, Fact],
+    index: ExportIndex,
+) -> Binaries:
+    if symbol is None:
+        return _by_tag(index.tag_exporters(version_tag) if version_tag else (), family)
+    exporters = tuple(Exporter(e.package, e.releases) for e in index.exporters(symbol.name))
+    owner = family.package or ""
+    stated_fact = environment.get(_STATED_AS.get(owner, owner))
+    stated = stated_fact and stated_fact.value
+    releases = next((e.releases for e in exporters if e.package == owner), ())
+    siblings = index.siblings(symbol.name) if index.releases(owner) else ()
+    twins = _releases_of([sibling for sibling in siblings if sibling.is_abi_twin], owner)
+    findings = set(_over_releases(releases, twins, _plausible(owner, environment, index)))
+    sibling = None
+    presence = index.presence(owner, stated, symbol.name) if stated else None
+    if presence and presence.state is State.EXPORTED:
+        findings.add("exports")
+    elif presence and presence.state is State.NOT_EXPORTED and (releases or twins):
+        findings.update(_why_lacking(presence.releases, releases, twins))
+        present = (s for s in siblings if presence.releases[-1] in _releases_of([s], owner))
+        sibling = next((other.symbol for other in present), None)
+    return Binaries(
+        exporters=exporters,
+        releases=releases,
+        span=spans(releases, index.releases(owner)) if releases else None,
+        stated=stated,
+        sibling=sibling,
+        string_abi="old" if twins and symbol.string_abi is None else None,
+        findings=frozenset(findings),
+    )
+
+
+def _by_tag(exports: Sequence[TagExport], family: Family) -> Binaries:
+    return Binaries(
+        exporters=tuple(Exporter(e.package, e.releases) for e in exports if e.releases),
+        runtime=next((e for e in exports if e.since and e.package == family.package), None),
+    )
+
+
+def _releases_of(siblings: Sequence[Sibling], owner: str) -> set[str]:
+    exports = (export for sibling in siblings for export in sibling.exporters)
+    return {release for e in exports if e.package == owner for release in e.releases}
+
+
+def _plausible(owner: str, environment: Mapping[str, Fact], index: ExportIndex) -> Sequence[str]:
+    """The owner's releases that the reporter could have: those with a wheel for their Python."""
+    releases = index.releases(owner)
+    if "python" not in environment:
+        return releases
+    python = ".".join(environment["python"].value.split(".")[:2])
+    return [r for r in releases if python in pairings.pythons(owner, r)] or releases
+
+
+def _over_releases(
+    exporting: Sequence[str], twins: set[str], plausible: Sequence[str]
+) -> Iterator[str]:
+    if not exporting and not twins:
+        return
+    lacking = set(plausible).difference(exporting)
+    with_twin, with_neither = lacking & twins, lacking - twins
+    if exporting:
+        yield "exported"
+    if not lacking:
+        yield "everywhere"
+    if with_neither:
+        yield "changed"
+    if with_twin and len(with_twin) >= len(with_neither):
+        yield "mostly_twin"
+    if with_neither and plausible[-1] in exporting:
+        yield "added"
+
+
+def _why_lacking(stated: Sequence[str], exporting: Sequence[str], twins: set[str]) -> Iterator[str]:
+    yield "lacks"
+    having = sorted(map(release_numbers, {*exporting, *twins}))
+    if twins.issuperset(stated):
+        yield "twin"
+    elif release_numbers(stated[-1]) < having[0]:
+        yield "too_old"
+    elif release_numbers(stated[0]) > having[-1]:
+        yield "too_new"

@@ -1,0 +1,62 @@
+"""What follows from the reported build of PyTorch or TensorFlow."""
+
+from classifier.evidence.situation import Situation
+from knowledge_base import pairings
+from knowledge_base.index.versions import release_numbers
+
+# The first release whose default Linux wheel uses the new C++ ABI.
+_NEW_ABI_SINCE = {"torch": (2, 7), "tensorflow": (2, 9)}
+_NEW_ABI_BUILDS = ("ngc", "conda-forge")
+_SNAPSHOT_BUILDS = ("ngc", "nightly", "source")
+
+
+def host_version(situation: Situation) -> str | None:
+    return situation.fact(situation.host or "")
+
+
+def host_abi(situation: Situation) -> str | None:
+    """`old` or `cxx11`, where the report settles it."""
+    host, version = situation.host, host_version(situation) or ""
+    if host == "torch" and (stated := situation.fact("torch_abi")):
+        return "cxx11" if stated == "true" else "old"
+    if host == "torch" and situation.fact("torch_build") in _NEW_ABI_BUILDS:
+        return "cxx11"
+    if not version or host not in _NEW_ABI_SINCE:
+        return None
+    if release_numbers(version)[:2] >= _NEW_ABI_SINCE[host]:
+        return "cxx11"
+    if host == "torch" and "+cu" in version:
+        return "cxx11" if version.startswith("2.6") and "+cu126" in version else "old"
+    return None
+
+
+def is_snapshot(situation: Situation) -> bool:
+    return situation.host == "torch" and situation.fact("torch_build") in _SNAPSHOT_BUILDS
+
+
+def is_from_conda(situation: Situation) -> bool:
+    return "conda" in (situation.fact("torch_build") or situation.fact("installer") or "")
+
+
+def paired_host(situation: Situation) -> str | None:
+    """The release of the host that the reported release of the package was built for."""
+    package = situation.package
+    version = situation.fact(package.name) if package else None
+    return pairings.host_for(package.name, version) if package and version else None
+
+
+def pair_fits(situation: Situation) -> bool | None:
+    """None where either version is unknown."""
+    built_for = paired_host(situation) or situation.fact("wheel_torch")
+    installed = host_version(situation)
+    if not built_for or not installed:
+        return None
+    return release_numbers(built_for)[:2] == release_numbers(installed)[:2]
+
+
+def matching_release(situation: Situation) -> str | None:
+    """The release of the package that was built for the reported host."""
+    package, installed = situation.package, host_version(situation)
+    if not package or not installed:
+        return None
+    return pairings.release_for(package.name, installed, situation.fact("python"))

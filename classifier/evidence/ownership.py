@@ -1,0 +1,79 @@
+"""Whose symbol it is: a known library's, or the failing project's own."""
+
+import re
+
+from classifier.diagnosis import Failure
+from classifier.wording import code
+from knowledge_base.families import Family, family_named, family_of, family_of_package
+from knowledge_base.index import ExportIndex
+from knowledge_base.packages import Package
+from knowledge_base.symbols import Symbol
+
+_TAKES_TENSOR = re.compile(r"\b(?:at|torch::stable)::Tensor\b|CUstream_st|Eigen::GpuDevice")
+_LOCAL_BY_NATURE = re.compile(
+    r"\(anonymous namespace\)|^__pyx_|^Java_"
+    r"|^[^(]*(?i:launcher|_kernel\b|_cuda\b|_gpu\b|cuda_(?:for|back)ward)"
+)
+_LOADED_BY_TENSORFLOW = re.compile(r"load_op_library|notfounderror|tensorflow_(?:text|io|addons)/")
+_OWN_TENSORFLOW_CODE = re.compile(r"tensorflow::(?:functor|addons|text|io)::")
+
+
+def owning_family(
+    failure: Failure,
+    symbol: Symbol | None,
+    package: Package | None,
+    lowered: str,
+    index: ExportIndex,
+) -> Family:
+    family = family_of(symbol, failure.version_tag)
+    if symbol is None:
+        return family if failure.version_tag else _host_in_sight(package, lowered) or family
+    is_custom_op = _OWN_TENSORFLOW_CODE.match(symbol.qualified_name)
+    if family.kind != "unknown" and not is_custom_op:
+        return _exported_by_host(family, lowered) or family
+    if exporters := index.exporters(symbol.name):
+        return _family_of_exporters([export.package for export in exporters], package, index)
+    return family_named("own") if is_custom_op or _is_own(failure, symbol) else family
+
+
+def _exported_by_host(family: Family, lowered: str) -> Family | None:
+    """TensorFlow exports its own Abseil and protobuf, and its ops get them from it."""
+    if family.id not in ("abseil", "protobuf") or not _LOADED_BY_TENSORFLOW.search(lowered):
+        return None
+    return family_named("tensorflow")
+
+
+def _family_of_exporters(
+    exporters: list[str], package: Package | None, index: ExportIndex
+) -> Family:
+    """The frameworks also export what they bundle, so a library that has the name comes first."""
+    hosts = [name for name in exporters if name in ("torch", "tensorflow")]
+    owner = next((name for name in exporters if name not in hosts), exporters[0])
+    if package and package.host in exporters:
+        owner = package.host
+    # A repository's own index names libraries that no family knows.
+    return family_of_package(owner) or Family(owner, "dependency", code(index.title(owner)), owner)
+
+
+def _host_in_sight(package: Package | None, lowered: str) -> Family | None:
+    """A message with no name in it is most likely about the framework that the report shows."""
+    if package and "host" in package.tags:
+        return None
+    hosts = (package.host,) if package and package.host else ("torch", "tensorflow")
+    return next((family_named(host) for host in hosts if host in lowered), None)
+
+
+def _is_own(failure: Failure, symbol: Symbol) -> bool:
+    if failure.version_tag or failure.shape == "dlsym":
+        return False
+    if _TAKES_TENSOR.search(symbol.readable) or _LOCAL_BY_NATURE.search(symbol.readable):
+        return True
+    return symbol.is_cpp and symbol.is_template
+
+
+def is_named_after(symbol: Symbol | None, path: str) -> bool:
+    """As `cvpods::f` is after `cvpods/_C.so`, and `curl_multi_poll` after `/usr/bin/curl`."""
+    if symbol is None:
+        return False
+    prefix = symbol.namespace or re.split(r"_|(?<=[a-z])[A-Z]", symbol.qualified_name.strip("_"))[0]
+    return len(prefix) > 2 and prefix.lower().replace("_", "") in path.lower().replace("_", "")

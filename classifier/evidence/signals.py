@@ -1,0 +1,170 @@
+"""Answers the conditions that rules and advice are written in."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+from classifier.evidence import hosts
+from classifier.evidence.ownership import is_named_after
+from classifier.evidence.situation import Situation
+from knowledge_base.index.versions import release_numbers
+from knowledge_base.rules import Signal, signals
+
+# Signals in the text are looked for in this much of each end of a longer report.
+LONGEST_SEARCH = 64 * 1024
+
+_MAC = re.compile(r"\.dylib|darwin|^/Users/|^/Library/|\.bundle$")
+_WINDOWS = re.compile(r"^\w:[\\/]|\.(?:dll|pyd|exe|obj|lib)$", re.IGNORECASE)
+_PLATFORM_OF_SHAPE = {
+    **dict.fromkeys(("dyld", "dyld_flat", "apple_ld"), "mac"),
+    **dict.fromkeys(("windows", "ordinal", "msvc"), "windows"),
+}
+_compiled = cache(re.compile)
+
+Condition = tuple[tuple[tuple[str, bool], ...], ...]
+
+
+@cache
+def parse_condition(text: str) -> Condition:
+    """`a|!b c` as clauses that must all hold, each of (signal, wanted) choices."""
+    return tuple(
+        tuple((choice.lstrip("!"), not choice.startswith("!")) for choice in clause.split("|"))
+        for clause in text.split()
+    )
+
+
+class Signals(dict[str, bool]):
+    """Labels such as `kind:host` are set at once; the rest are worked out when first asked for."""
+
+    def __init__(self, situation: Situation) -> None:
+        super().__init__(dict.fromkeys(_labels(situation), True))
+        self._situation = situation
+        text = situation.lowered
+        too_long = len(text) > 2 * LONGEST_SEARCH
+        self._text = text[:LONGEST_SEARCH] + text[-LONGEST_SEARCH:] if too_long else text
+
+    def __missing__(self, name: str) -> bool:
+        if ":" in name or "=" in name:
+            value = False
+        elif name in COMPUTED:
+            value = bool(COMPUTED[name](self._situation))
+        else:
+            value = self._is_seen(signals()[name])
+        self[name] = value
+        return value
+
+    def hold(self, condition: str) -> bool:
+        for clause in parse_condition(condition):
+            for name, wanted in clause:
+                if self[name] is wanted:
+                    break
+            else:
+                return False
+        return True
+
+    def _is_seen(self, signal: Signal) -> bool:
+        failure, symbol = self._situation.failure, self._situation.symbol
+        name = f"{symbol.readable if symbol else ''}@{failure.version_tag or ''}"
+        tests: Iterable[tuple[str | None, str]] = (
+            (signal.file, (failure.needed_by or "").lower()),
+            (signal.provider, (failure.provider or "").lower()),
+            (signal.symbol, name),
+            *((pattern, self._text) for pattern in signal.text),
+        )
+        return any(word in self._text for word in signal.words) or any(
+            pattern and _compiled(pattern).search(subject) for pattern, subject in tests
+        )
+
+
+def _labels(situation: Situation) -> Iterator[str]:
+    failure, symbol, package = situation.failure, situation.symbol, situation.package
+    yield f"family:{situation.family.id}"
+    yield f"kind:{situation.family.kind}"
+    yield f"shape:{failure.shape}"
+    yield f"stage:{failure.stage}"
+    yield f"platform:{platform_of(situation)}"
+    yield f"host:{situation.host}"
+    if symbol:
+        yield f"symbol:{symbol.kind}"
+        yield f"abi:{situation.binaries.string_abi or symbol.string_abi}"
+    if package:
+        yield f"package={package.name}"
+        yield from (f"package:{tag}" for tag in package.tags)
+    for key, fact in situation.environment.items():
+        yield f"known:{key}"
+        yield f"{key}={fact.value}"
+    yield from (f"index:{finding}" for finding in situation.binaries.findings)
+    if failure.proof:
+        yield from (f"{key}:{value}" for key, value in failure.proof.details.items())
+
+
+def platform_of(situation: Situation) -> str:
+    failure = situation.failure
+    path = failure.needed_by or failure.provider or ""
+    if failure.shape in _PLATFORM_OF_SHAPE:
+        return _PLATFORM_OF_SHAPE[failure.shape]
+    if _WINDOWS.search(path) or (not path and "windows" in (situation.fact("os") or "").lower()):
+        return "windows"
+    return "mac" if _MAC.search(path) else "linux"
+
+
+def needed_abi(situation: Situation) -> str | None:
+    """`old` or `cxx11`, where the symbol's name depends on libstdc++'s ABI."""
+    abi = situation.binaries.string_abi or (situation.symbol and situation.symbol.string_abi)
+    return abi if abi in ("old", "cxx11") else None
+
+
+def _is_bare_import(situation: Situation) -> bool:
+    """The reporter imports the compiled module itself, and no package's code does."""
+    module = (situation.failure.object or "").partition(".")[0].lower()
+    text = situation.lowered
+    if re.search(r"-packages/[^\n\"]{1,200}\.pyc?\"?(?:, line| in |:\d)", text):
+        return False
+    if not module or situation.failure.shape == "prose":
+        return bool(re.search(r"(?:`|>>> |-c \")import \w", text))
+    imported = re.findall(r"import +(?:\w{1,80}\.){0,8}(\w+)", text)
+    return module in imported
+
+
+def _is_from_unlinked_era(situation: Situation) -> bool:
+    """PyTorch's extension builder has linked its libraries only since 1.5."""
+    if situation.host != "torch":
+        return False
+    if torch := situation.fact("torch"):
+        return release_numbers(torch) < (1, 5)
+    first = next(iter(situation.binaries.releases), None)
+    return _is_old_python(situation) and (first is None or release_numbers(first) < (1, 5))
+
+
+def _is_old_python(situation: Situation) -> bool:
+    return release_numbers(situation.fact("python") or "4")[:2] <= (3, 7)
+
+
+def _owner_needs_it(situation: Situation) -> bool:
+    library, name = situation.family.library, situation.failure.object or ""
+    return bool(library and name.startswith((library, library.removeprefix("lib"))))
+
+
+COMPUTED: dict[str, Callable[[Situation], object]] = {
+    "named": lambda s: s.symbol,
+    "cpp": lambda s: s.symbol and s.symbol.is_cpp,
+    "tagged": lambda s: s.failure.version_tag,
+    "has_replied": lambda s: s.has_replied,
+    "python_project": lambda s: s.fact("python") or s.package or "import" in s.lowered,
+    "known_package": lambda s: s.package,
+    "known_host": hosts.host_version,
+    "own_name": lambda s: is_named_after(s.symbol, s.failure.needed_by or ""),
+    "owner_needs": _owner_needs_it,
+    "library_needs": lambda s: re.search(r"\.so\b|\.dylib", s.failure.object or ""),
+    "bare_import": _is_bare_import,
+    "old_python": _is_old_python,
+    "unlinked_era": _is_from_unlinked_era,
+    "abi_marked": needed_abi,
+    "abi_clash": lambda s: {needed_abi(s), hosts.host_abi(s)} == {"old", "cxx11"},
+    "abi_agrees": lambda s: needed_abi(s) and needed_abi(s) == hosts.host_abi(s),
+    "snapshot_build": hosts.is_snapshot,
+    "other_distributor": hosts.is_from_conda,
+    "pair_mismatch": lambda s: hosts.pair_fits(s) is False,
+    "pair_matches": hosts.pair_fits,
+    "has_matching_release": hosts.matching_release,
+}

@@ -1,0 +1,1 @@
+"""Finds the missing-symbol failures in a report, the one that matters first."""

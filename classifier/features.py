@@ -1,0 +1,37 @@
+"""What the text model sees of a failure. Training and diagnosis both come through here."""
+
+import re
+
+from classifier.evidence.situation import Situation
+
+# Words further from the message than this are mostly logs and environment dumps.
+NEARBY = 1200
+
+_NAME_PARTS = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Za-z][a-z0-9]+")
+_WORDS = re.compile(r"(?<![\w./\\-])[a-z][a-z+]{2,19}(?![\w/\\])")
+_PATH_PARTS = re.compile(r"[a-z][a-z+]{2,19}")
+
+
+def features(situation: Situation) -> dict[str, float]:
+    """Each group has unit length, so that a long report's words do not drown its symbol."""
+    failure, symbol = situation.failure, situation.symbol
+    name = symbol.qualified_name[:300] if symbol else ""
+    path = f"{failure.needed_by or ''} {failure.provider or ''}".lower()
+    place = max(0, situation.lowered.rfind((failure.symbol or "undefined").lower()[:100]))
+    groups = {
+        "symbol": {name, name.partition("::")[0], *map(str.lower, _NAME_PARTS.findall(name))},
+        "message": {
+            failure.shape,
+            f"{symbol.kind if symbol else 'no'} symbol",
+            f"{symbol.string_abi} string" if symbol and symbol.string_abi else "",
+            (failure.version_tag or "").rstrip("0123456789._")[:40],
+        },
+        "path": set(_PATH_PARTS.findall(path)),
+        "word": set(_WORDS.findall(situation.lowered, max(0, place - NEARBY), place + NEARBY)),
+    }
+    strengths = {}
+    for group, values in groups.items():
+        values.discard("")
+        strength = (0.5 if group == "word" else 1) / max(len(values), 1) ** 0.5
+        strengths.update({f"{group}:{value}": strength for value in sorted(values)})
+    return strengths

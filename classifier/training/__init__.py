@@ -1,0 +1,1 @@
+"""Fits and measures the text model. Only this package imports scikit-learn."""

@@ -1,0 +1,31 @@
+"""Past reports: rewritten from excerpts of public threads, and model-labelled."""
+
+import datetime
+from functools import cache
+
+import msgspec
+
+from knowledge_base.causes import Cause
+from knowledge_base.datafiles import DATA
+
+CASES_FILE = DATA / "cases.jsonl"
+
+
+class Case(msgspec.Struct, frozen=True):
+    id: str
+    url: str
+    date: datetime.date
+    title: str
+    body: str
+    symbol: str | None
+    cause: Cause | None
+    """None for a look-alike that deserves no comment."""
+    also: tuple[Cause, ...]
+    basis: str
+    resolution: str
+    reply: str | None = None
+
+
+@cache
+def shipped_cases() -> tuple[Case, ...]:
+    return tuple(msgspec.json.Decoder(Case).decode_lines(CASES_FILE.read_bytes()))
