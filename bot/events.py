@@ -28,7 +28,7 @@ def is_relevant(event: str, payload: dict[str, Any]) -> bool:
     # An edit that takes the error out must reach the comment that diagnosed it.
     before = ((payload.get("changes") or {}).get("body") or {}).get("from")
     return (
-        COMMAND in comment
+        may_hold_command(comment)
         or any(label["name"].startswith(LABEL_PREFIX) for label in issue.get("labels") or ())
         or any(
             mentions_failure(text)
@@ -36,6 +36,10 @@ def is_relevant(event: str, payload: dict[str, Any]) -> bool:
             if text
         )
     )
+
+
+def may_hold_command(text: str) -> bool:
+    return COMMAND in text.lower()
 
 
 def _is_left_alone(payload: dict[str, Any]) -> bool:

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from bot.config.schema import MAX_CONFIG_BYTES, Config, ConfigError, parse_config
 from classifier.project import Project
 from knowledge_base.errors import InputError
@@ -19,26 +21,32 @@ ReadFile = Callable[[str, int], bytes | None]
 T = TypeVar("T")
 
 
-def load(read: ReadFile, paths: tuple[str, ...] = CONFIG_PATHS) -> tuple[Config, Project]:
+def load(
+    read: ReadFile, paths: tuple[str, ...] = CONFIG_PATHS, with_model: bool = True
+) -> tuple[Config, Project]:
     """A repository's config and knowledge, or the defaults where it has none."""
     for path in paths:
         with _about(path):
             if (data := read(path, MAX_CONFIG_BYTES)) is not None:
                 config = parse_config(data)
-                return config, load_project(config, read)
+                wanted = config if with_model else replace(config, model=None)
+                return config, load_project(wanted, read)
     return Config(), Project()
 
 
-def load_local(path: Path | None = None) -> tuple[Config, Project]:
-    """`path` is a config file or a checkout; by default, the current folder."""
+def load_local(path: Path | None = None, with_model: bool = True) -> tuple[Config, Project]:
+    """`path` is a config file or a checkout; by default, the current folder.
+
+    Training goes without the model, which it may be about to write for the first time.
+    """
     path = path or Path()
     if path.is_dir():
-        return load(partial(_read_local, path))
+        return load(partial(_read_local, path), with_model=with_model)
     if not path.is_file():
         raise ConfigError(f"{path}: there is no such file. Check the path.")
     path = path.absolute()
     root = path.parent.parent if path.parent.name == ".github" else path.parent
-    return load(partial(_read_local, root), (path.relative_to(root).as_posix(),))
+    return load(partial(_read_local, root), (path.relative_to(root).as_posix(),), with_model)
 
 
 def load_project(config: Config, read: ReadFile) -> Project:

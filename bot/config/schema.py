@@ -1,6 +1,7 @@
 """The keys of the config, their defaults and their limits."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -19,7 +20,9 @@ LABEL_KEYS = (*(cause.value for cause in REPORT_CAUSES), NEEDS_INFORMATION)
 
 LabelName = Annotated[str, Meta(min_length=1, max_length=50)]
 RepositoryPath = Annotated[str, Meta(min_length=1, max_length=255)]
-Source = Annotated[str, Meta(pattern=r"^(git\+)?https://[A-Za-z0-9._~/@+-]+$", max_length=255)]
+Source = Annotated[
+    str, Meta(pattern=r"^(git\+)?https://[A-Za-z0-9._~/@+-]+$(?!\n)", max_length=255)
+]
 
 
 class ConfigError(InputError):
@@ -67,6 +70,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         for key in self.label_names.keys() - LABEL_KEYS:
             raise ValueError(f"Object contains unknown field `{key}` - at `$.label_names`")
+        if self.label(NEEDS_INFORMATION).casefold() in self.label_set(REPORT_CAUSES):
+            raise ValueError(f"A cause has this label too - at `$.label_names.{NEEDS_INFORMATION}`")
         for position, rule in enumerate(self.rules):
             if not (rule.symbol or rule.object or rule.text):
                 raise ValueError(f"Give `symbol`, `object` or `text` - at `$.rules[{position}]`")
@@ -75,10 +80,13 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
         """The name of the label for a cause, or for NEEDS_INFORMATION."""
         return self.label_names.get(key) or LABEL_PREFIX + key.replace("_", " ")
 
+    def label_set(self, keys: Iterable[str] = LABEL_KEYS) -> set[str]:
+        return {self.label(key).casefold() for key in keys}
+
     def cause_of_label(self, name: str) -> Cause | None:
-        """GitHub's labels are the same in any letter case."""
-        named = (c for c in REPORT_CAUSES if self.label(c).casefold() == name.casefold())
-        return next(named, None)
+        """GitHub's labels are the same in any letter case. One that causes share names none."""
+        named = [c for c in REPORT_CAUSES if self.label(c).casefold() == name.casefold()]
+        return named[0] if len(named) == 1 else None
 
 
 def parse_config(data: bytes) -> Config:

@@ -14,8 +14,8 @@ from classifier.diagnosis import Diagnosis
 MAX_REPLIES = 3
 RETRACTION = "The error that this comment was about is no longer in the report."
 
-FindRelated = Callable[[str], Sequence[int]]
-"""A symbol -> the numbers of earlier issues that have it."""
+FindRelated = Callable[[str], Sequence[int] | None]
+"""A symbol -> the numbers of earlier issues that have it, or None if the search failed."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,14 @@ class Exchange:
         if marker and not self._is_stale(marker):
             return marker.related
         symbol = self.diagnosis and self.diagnosis.failures[0].symbol
-        return tuple(self.find_related(symbol))[:MAX_RELATED] if symbol else ()
+        found = self.find_related(symbol) if symbol else ()
+        if found is None:
+            return marker.related if marker and marker.symbol == self._symbol_digest else ()
+        return tuple(found[:MAX_RELATED])
+
+    @property
+    def _symbol_digest(self) -> str:
+        return digest(self.diagnosis.failures[0].symbol or "") if self.diagnosis else ""
 
     @cached_property
     def _heard(self) -> int:
@@ -78,8 +85,8 @@ class Exchange:
 
     def _body(self) -> str:
         verdict = Verdict.of(self.diagnosis)
-        marker = Marker(1, Kind.DIAGNOSIS, self.about, verdict, self._heard, self._related)
-        return marker.above(self.text)
+        links = (self._related, self._symbol_digest if self._related else "")
+        return Marker(1, Kind.DIAGNOSIS, self.about, verdict, self._heard, *links).above(self.text)
 
     def _render(self, related: Sequence[int]) -> str:
         text = render_comment(self.diagnosis, related) if self.diagnosis else RETRACTION

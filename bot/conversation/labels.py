@@ -19,7 +19,7 @@ def label_actions(
     )
     missing = []
     for keys, key in groups:
-        names = {config.label(each).casefold() for each in keys}
+        names = config.label_set(keys)
         present = {name.casefold(): name for name in thread.labels if name.casefold() in names}
         events = [event for event in thread.label_events if event.label.casefold() in names]
         if _someone_had_a_say(events, set(present), me):
@@ -34,7 +34,7 @@ def label_actions(
 
 def own_label_events(thread: Thread, config: Config) -> list[LabelEvent]:
     """The events that are about one of the bot's labels, whoever caused them."""
-    names = {config.label(key).casefold() for key in (*REPORT_CAUSES, NEEDS_INFORMATION)}
+    names = config.label_set()
     return [event for event in thread.label_events if event.label.casefold() in names]
 
 

@@ -25,7 +25,7 @@ class Kind(StrEnum):
     CONFIG = "config"
 
 
-class Verdict(Struct, frozen=True):
+class Verdict(Struct, frozen=True, omit_defaults=True):
     cause: Cause | None = None
     """None while unsure."""
     certain: bool = False
@@ -58,6 +58,8 @@ class Marker(Struct, frozen=True, omit_defaults=True):
     heard: int = 0
     """How many comments that person had written."""
     related: Annotated[tuple[Annotated[int, Meta(gt=0)], ...], Meta(max_length=MAX_RELATED)] = ()
+    symbol: str = ""
+    """A digest of the symbol that the related issues share."""
     digest: str = ""
     """Of the text as the bot wrote it, to notice a person's edit."""
 

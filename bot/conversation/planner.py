@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from classifier.diagnose import diagnose
-
 from bot.config import Config
 from bot.conversation.actions import Action, Mark, Plan, Silence
 from bot.conversation.exchange import Exchange, FindRelated
@@ -13,7 +11,10 @@ from bot.conversation.notes import Kind, Verdict, repeats
 from bot.conversation.situation import Situation
 from bot.conversation.words import report_by, report_of
 from bot.thread import Thread
+from classifier.diagnose import diagnose
 from classifier.project import Project
+
+MAX_ASKERS = 50
 
 
 def plan(
@@ -82,7 +83,7 @@ def _answer_others(
     """Keeps earlier answers up to date, and gives new ones up to the limit."""
     markers = [note.marker for note in situation.notes if note.marker]
     answered = [m.about for m in markers if m.about and m.kind is Kind.DIAGNOSIS]
-    askers = [login for login in situation.asks or () if login]
+    askers = [login for login in situation.asks or () if login][:MAX_ASKERS]
     # A marked request that has no answer had one, and someone deleted it.
     marked = {
         login for login in askers if any(map(situation.is_marked, situation.asks_about(login)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import groupby
 
-from bot.events import COMMAND
+from bot.events import COMMAND, may_hold_command
 from bot.thread import Comment, Thread
 from classifier.report import Report
 from classifier.screen import mentions_failure
@@ -13,9 +13,8 @@ from classifier.screen import mentions_failure
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 _QUOTE = re.compile(r" {0,3}>(?!>>)")  # Three in a row are Python's prompt.
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
-_COMMAND = re.compile(rf"(?<!\S){COMMAND}(?![\w/-])(?:[ \t]+(off)\b)?")
-# Pasted output has no markup. The bot's prose has, and is gone once its comment is edited.
-_PROSE = re.compile(r"\*\*\w|\*\*`|<details>|(?<!`)`[^`'\n]{1,500}`(?!`)")
+_COMMAND = re.compile(rf"(?<!\S){COMMAND}(?![\w/-])(?:[ \t]+(off)\b)?", re.IGNORECASE)
+_MARKUP = re.compile(r"^\*\*\S.*\*\*|\w `[^`']{1,500}`|`[^`']{1,500}` \w")
 
 
 class Command(Enum):
@@ -47,7 +46,7 @@ def report_by(thread: Thread, login: str) -> Report:
 
 
 def command_in(comment: Comment) -> Command | None:
-    if COMMAND not in comment.body or comment.author.is_bot:
+    if not may_hold_command(comment.body):
         return None
     text = "\n".join(text for kind, text in _blocks(comment.body) if kind is _Block.TEXT)
     if match := _COMMAND.search(_CODE_SPAN.sub(" ", text)):
@@ -88,7 +87,14 @@ class _Earlier:
             self._phrases.update(_phrases(self._unread.pop()))
         phrases = _phrases(quote)
         repeated = sum(phrase in self._phrases for phrase in phrases)
-        return repeated > 0.9 * len(phrases) or _PROSE.search(quote) is not None
+        return repeated > 0.9 * len(phrases) or _is_prose(quote)
+
+
+def _is_prose(quote: str) -> bool:
+    """The bot's earlier wording is gone once it edits its comment, but its markup tells."""
+    lines = [text for line in quote.splitlines() if (text := line.strip("> "))]
+    marked_up = sum(_MARKUP.search(line) is not None for line in lines)
+    return "<details>" in quote or 3 * marked_up >= len(lines)
 
 
 def _phrases(text: str) -> Sequence[int]:

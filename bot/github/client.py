@@ -49,6 +49,9 @@ class Client:
             seconds_between_writes=None,
         ).requester
 
+    def with_timeout(self, seconds: int) -> "Client":
+        return Client(self._requester.base_url, self._requester.auth, seconds)
+
     def __enter__(self) -> Self:
         return self
 

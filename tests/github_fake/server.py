@@ -202,6 +202,7 @@ class FakeGitHub:
                     response = self._flask.full_dispatch_request()
                 if fault:
                     response = error(fault.status, fault.message, fault.headers)
+                response.make_sequence()
                 self.log.append(Exchange(context.request, response, time.time(), bool(fault)))
         time.sleep(fault.delay if fault else 0)
         return response(environ, start_response)

@@ -1,0 +1,71 @@
+name: symtriage
+description: Names the root cause of undefined-symbol failures in issues, and the fix.
+branding:
+  icon: link
+  color: purple
+
+inputs:
+  token:
+    description: "A token with `issues: write` and `contents: read`."
+    default: ${{ github.token }}
+  login:
+    description: With an App's token, that App's login, such as `my-app[bot]`.
+    default: github-actions[bot]
+  dry-run:
+    description: With `true`, the comment goes to the step summary and nothing is written.
+    default: "false"
+  python:
+    description: The Python to use, 3.11 or newer.
+    default: python3
+
+outputs:
+  diagnosed:
+    description: "`true` if the reporter shows an undefined symbol, else `false`."
+    value: ${{ steps.triage.outputs.diagnosed || 'false' }}
+  posted:
+    description: "`true` if the diagnosis is on the issue, else `false`."
+    value: ${{ steps.triage.outputs.posted || 'false' }}
+  cause:
+    description: The likeliest cause, such as `framework_version`; empty without a diagnosis.
+    value: ${{ steps.triage.outputs.cause }}
+  certainty:
+    description: "`certain`, `likely` or `unsure`; empty without a diagnosis."
+    value: ${{ steps.triage.outputs.certainty }}
+
+# -I and -P keep the working folder, which may hold a checkout, off Python's import path.
+runs:
+  using: composite
+  steps:
+    - name: Look at the event
+      id: gate
+      shell: bash
+      env:
+        PYTHON: ${{ inputs.python }}
+      run: |
+        "$PYTHON" -I -S "$GITHUB_ACTION_PATH/bot/action/gate.py"
+
+    - name: Install
+      if: steps.gate.outputs.relevant == 'true'
+      shell: bash
+      env:
+        PYTHON: ${{ inputs.python }}
+      run: |
+        if ! "$PYTHON" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+          echo "::error title=symtriage::Set the input 'python' to Python 3.11 or newer."
+          exit 1
+        fi
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/symtriage"
+        "$RUNNER_TEMP/symtriage/bin/pip" install --quiet --disable-pip-version-check \
+          --no-compile --no-deps --requirement "$GITHUB_ACTION_PATH/requirements/action.txt"
+
+    - name: Bring the issue up to date
+      id: triage
+      if: steps.gate.outputs.relevant == 'true'
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        TRIAGE_LOGIN: ${{ inputs.login }}
+        TRIAGE_DRY_RUN: ${{ inputs.dry-run }}
+      run: |
+        PYTHONPATH="$GITHUB_ACTION_PATH" "$RUNNER_TEMP/symtriage/bin/python" -P \
+          -c 'from bot.cli import main; main()' action

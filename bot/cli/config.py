@@ -1,0 +1,37 @@
+"""`triage config`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from bot.cli import Command
+
+
+@click.group()
+def command() -> None:
+    """Check a repository's .github/symtriage.yml."""
+
+
+@command.command(cls=Command)
+@click.argument("path", type=click.Path(path_type=Path), default=".")
+def check(path: Path) -> None:
+    """Read the config at PATH, a file or a checkout, and print the settings in force."""
+    import msgspec
+
+    from bot.config import ConfigError, load_local
+    from bot.config.loading import CONFIG_PATHS
+
+    if path.is_dir() and not any((path / name).is_file() for name in CONFIG_PATHS):
+        raise ConfigError(f"{path / CONFIG_PATHS[0]}: there is no such file, so the defaults hold.")
+    config, _ = load_local(path)
+    click.echo(msgspec.yaml.encode(config), nl=False)
+    click.echo("The config is valid.", err=True)
+
+
+@command.command(cls=Command)
+def schema() -> None:
+    """Print the config's JSON Schema, for editors."""
+    from bot.config.schema import json_schema
+
+    click.echo(json.dumps(json_schema(), indent=2))

@@ -1,0 +1,91 @@
+"""What every event comes down to, in the App and the Action: bring this thread up to date."""
+
+import logging
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+import msgspec
+from msgspec import Meta, Struct
+
+from bot import config as configuration
+from bot.conversation import Plan, plan
+from bot.conversation.actions import Action, PostComment
+from bot.conversation.config_notice import explain_config
+from bot.conversation.notes import notes_in, repeats
+from bot.github.client import Client
+from bot.github.errors import GoneError
+from bot.github.files import file_reader
+from bot.github.issue import Issue
+from bot.github.shapes import Json, thread_from
+
+log = logging.getLogger(__name__)
+
+BeforeWrite = Callable[[Action], None]
+"""May wait, or raise to put the rest off."""
+
+
+class Address(Struct, frozen=True):
+    """All that is kept of an event."""
+
+    repository: Annotated[str, Meta(pattern=r"\A[\w.-]+/[\w.-]+\Z", max_length=200)]
+    number: Annotated[int, Meta(gt=0)]
+    issue_id: int | None = None
+
+    @classmethod
+    def of(cls, payload: dict[str, Any]) -> Self:
+        issue, name = payload["issue"], payload["repository"]["full_name"]
+        fields = {"repository": name, "number": issue["number"], "issue_id": issue.get("id")}
+        return msgspec.convert(fields, cls)
+
+    def __str__(self) -> str:
+        return f"{self.repository}#{self.number}"
+
+
+def update_thread(
+    client: Client, address: Address, me: str, before_write: BeforeWrite, dry_run: bool = False
+) -> Plan:
+    """Safe to repeat, and to cut short anywhere. Raises ConfigError and GitHubError."""
+    issue, json = _locate(client, address)
+    now = datetime.now(UTC)
+    try:
+        config, project = configuration.load(file_reader(client, issue.repository))
+    except configuration.ConfigError as error:
+        if not dry_run:
+            notice = explain_config(issue.read_thread(json), error, me, now)
+            _perform(issue, notice, me, before_write)
+        raise
+    config = msgspec.structs.replace(config, dry_run=config.dry_run or dry_run)
+    planned = plan(issue.read_thread(json), config, project, me, now, issue.find_related)
+    if not config.dry_run:
+        _perform(issue, planned.actions, me, before_write)
+    log.info(
+        "%s: %s %s%s",
+        address,
+        "would do" if config.dry_run else "did",
+        ", ".join(type(action).__name__ for action in planned.actions) or "nothing",
+        f" ({planned.silence})" if planned.silence else "",
+    )
+    return planned
+
+
+def _locate(client: Client, address: Address) -> tuple[Issue, Json]:
+    """GitHub redirects reads after a rename or a transfer, but not writes."""
+    json = client.get(Issue(client, address.repository, address.number).path)
+    found = thread_from(json)
+    issue = Issue(client, found.repository or address.repository, found.number or address.number)
+    has_moved = (issue.repository, issue.number) != (address.repository, address.number)
+    if has_moved and json.get("id") != address.issue_id:
+        raise GoneError("The issue was transferred; its new repository gets its own event.")
+    return issue, json
+
+
+def _perform(issue: Issue, actions: Iterable[Action], me: str, before_write: BeforeWrite) -> None:
+    for action in actions:
+        before_write(action)
+        issue.perform(action)
+        if isinstance(action, PostComment):
+            notes = notes_in(issue.read_comments(), me)
+            _perform(issue, list(repeats(notes, me)), me, before_write)
+            if notes and notes[0].comment.author.login != me:
+                return  # Another installation won the race, and the thread is its to keep.

@@ -1,0 +1,1 @@
+"""The GitHub App: `web` stores each delivery as a job, `queue` runs it, `upkeep` loses none."""

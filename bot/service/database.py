@@ -1,0 +1,111 @@
+"""The service's own tables, beside those of the job engine. None holds issue text."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from knowledge_base.errors import InputError
+
+FORMAT = 1
+EXAMPLES = "Write sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE."
+
+tables = sa.MetaData()
+facts = sa.Table(
+    "symtriage_facts",
+    tables,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Double, nullable=False),
+)
+writes = sa.Table(
+    "symtriage_writes",
+    tables,
+    sa.Column("installation", sa.BigInteger, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Index("symtriage_writes_by_time", "installation", "at"),
+)
+machines = sa.Table(
+    "symtriage_machines",
+    tables,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("seen", sa.DateTime(timezone=True), nullable=False),
+)
+
+
+@contextmanager
+def open_database(url: str) -> Iterator[sa.Engine]:
+    with ExitStack() as stack:
+        engine = _create_engine(url)
+        stack.callback(engine.dispose)
+        try:
+            if not is_shared(engine):
+                stack.enter_context(_sole_use(Path(f"{engine.url.database}-lock")))
+            _prepare(engine)
+        except (sa.exc.DBAPIError, OSError) as error:
+            reason = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise InputError(f"Cannot open the database: {reason}. {EXAMPLES}") from None
+        yield engine
+
+
+def is_shared(engine: sa.Engine) -> bool:
+    return engine.dialect.name == "postgresql"
+
+
+def read_fact(engine: sa.Engine, name: str) -> float | None:
+    with engine.connect() as connection:
+        value: float | None = connection.scalar(sa.select(facts.c.value).filter_by(name=name))
+    return value
+
+
+def write_fact(engine: sa.Engine, name: str, value: float) -> None:
+    with engine.begin() as connection:
+        if not connection.execute(facts.update().filter_by(name=name).values(value=value)).rowcount:
+            connection.execute(facts.insert().values(name=name, value=value))
+
+
+def _create_engine(text: str) -> sa.Engine:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise InputError(f"TRIAGE_DATABASE_URL is no URL. {EXAMPLES}") from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        # A database that has vanished must turn into a 503 well within GitHub's ten seconds.
+        limits = {"connect_timeout": 3, "tcp_user_timeout": 5000}
+        url = url.set(drivername="postgresql+psycopg")
+        return sa.create_engine(url, connect_args=limits, pool_pre_ping=True)
+    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError(f"TRIAGE_DATABASE_URL names nowhere to keep jobs. {EXAMPLES}")
+    return sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"})
+
+
+@contextmanager
+def _sole_use(path: Path) -> Iterator[None]:
+    """A second process on the same file would take the first one's running jobs for its own."""
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another `triage serve` holds {path}. Stop it, or use Postgres to run several."
+            ) from None
+        yield
+
+
+def _prepare(engine: sa.Engine) -> None:
+    with engine.begin() as connection:
+        if is_shared(engine):  # Machines may start at the same moment.
+            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('symtriage'))")
+        else:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        facts.create(connection, checkfirst=True)
+        found = connection.scalar(sa.select(facts.c.value).filter_by(name="format"))
+        if found is None:
+            connection.execute(facts.insert().values(name="format", value=FORMAT))
+        elif found != FORMAT:
+            raise InputError(
+                f"The database has format {found:g}, and this symtriage reads {FORMAT}. "
+                "Upgrade symtriage."
+            )
+        tables.create_all(connection)

@@ -1,0 +1,81 @@
+"""Puts the service together, and runs it until it is told to stop."""
+
+import logging
+import signal
+import socket
+import sys
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+from waitress.server import create_server
+
+from bot.github.app import App
+from bot.service import metrics
+from bot.service.budget import Budget
+from bot.service.database import open_database, read_fact
+from bot.service.inbox import Inbox
+from bot.service.logs import start_logging
+from bot.service.machines import Machines
+from bot.service.queue import Queue
+from bot.service.settings import Settings
+from bot.service.upkeep import Upkeep
+from bot.service.web import MAX_PAYLOAD_BYTES, create_app
+from bot.service.worker import Worker
+from knowledge_base.errors import InputError
+
+WAITRESS_OPTIONS: dict[str, Any] = {
+    "threads": 32,
+    "connection_limit": 900,  # Under the usual limit of 1,024 open files.
+    "asyncore_use_poll": True,
+    "channel_timeout": 15,
+    "cleanup_interval": 5,
+    "max_request_body_size": MAX_PAYLOAD_BYTES,
+    "ident": "symtriage",
+}
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    start_logging()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    app = App(settings.api_url, settings.app_id, settings.private_key)
+    with open_database(settings.database_url) as engine, _bind(host, port) as listener:
+        budget = Budget(engine, settings.writes_per_minute, settings.writes_per_hour)
+        machines = Machines(engine, settings.takeover_seconds)
+        machines.check_in()
+        with Queue(engine, machines.me, Worker(app, budget).run) as queue:
+            metrics.jobs_unfinished.set_function(partial(_count_unfinished, queue))
+            is_healthy = partial(_is_reachable, engine)
+            web = create_app(settings.webhook_secret, Inbox(queue.add).accept, is_healthy)
+            server = create_server(web, sockets=[listener], **WAITRESS_OPTIONS)
+            log.info("Listening on http://%s:%d", *listener.getsockname()[:2])
+            with Upkeep(settings, engine, app, queue, machines, budget).running():
+                server.run()
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """Before any job starts, so that a port that is taken interrupts none."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise InputError(f"{host}:{port}: {error.strerror}. Change --host or --port.") from error
+    return listener
+
+
+def _is_reachable(engine: sa.Engine) -> bool:
+    with suppress(sa.exc.SQLAlchemyError):
+        return read_fact(engine, "format") is not None
+    return False
+
+
+def _count_unfinished(queue: Queue) -> float:
+    """The other metrics matter most when the database is down."""
+    with suppress(sa.exc.SQLAlchemyError):
+        return queue.count_unfinished()
+    return float("nan")

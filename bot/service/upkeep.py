@@ -1,0 +1,77 @@
+"""The chores that run beside the jobs, each on a thread of its own."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from bot.github.app import App
+from bot.github.errors import GitHubError
+from bot.service import metrics
+from bot.service.budget import HOUR, Budget
+from bot.service.machines import Machines
+from bot.service.queue import Queue
+from bot.service.redelivery import WINDOW, ask_for_redelivery
+from bot.service.settings import Settings
+
+# A finished job is the record that its delivery was seen, for as long as that can come again.
+KEEP_JOBS = timedelta(seconds=WINDOW, days=1)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    settings: Settings
+    engine: sa.Engine
+    app: App
+    queue: Queue
+    machines: Machines
+    budget: Budget
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        stop = threading.Event()
+        for chore, seconds in (
+            (self.take_over, self.settings.takeover_seconds / 6),
+            (self.redeliver, self.settings.redelivery_seconds),
+            (self.purge, HOUR),
+        ):
+            threading.Thread(target=_repeat, args=(chore, seconds, stop), daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
+
+    def take_over(self) -> None:
+        self.machines.check_in()
+        # In this order, or a machine that starts between the two reads would look dead.
+        busy = self.queue.busy_machines()
+        if dead := busy - self.machines.alive():
+            count = self.queue.take_over(dead)
+            metrics.takeovers.inc(count)
+            log.warning("Took over %d jobs from the silent machines %s", count, sorted(dead))
+
+    def redeliver(self) -> None:
+        if self.machines.me == min(self.machines.alive()):
+            ask_for_redelivery(self.app, self.engine, 60 / self.settings.writes_per_minute)
+
+    def purge(self) -> None:
+        self.queue.purge(datetime.now(UTC) - KEEP_JOBS)
+        self.budget.purge()
+        self.machines.purge()
+
+
+def _repeat(chore: Callable[[], None], seconds: float, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            chore()
+        except (GitHubError, sa.exc.DBAPIError) as error:
+            log.warning("Cannot %s now: %s", chore.__name__, str(error).partition("\n")[0])
+        except Exception:
+            log.exception("The chore %s crashed", chore.__name__)
+        stop.wait(seconds)

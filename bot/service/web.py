@@ -1,0 +1,76 @@
+"""The HTTP side: checks a delivery, stores it if it matters, and answers."""
+
+import hashlib
+import hmac
+import json
+import re
+from collections.abc import Callable
+
+import msgspec
+from flask import Flask, Response, request
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from bot.events import ACTIONS, is_relevant
+from bot.github.update import Address
+from bot.service import metrics
+from bot.service.job import Job
+
+MAX_PAYLOAD_BYTES = 25 * 1024 * 1024  # GitHub sends nothing larger.
+ANSWERS = {
+    "stored": (202, "Stored."),
+    "ignored": (200, "Nothing to diagnose."),
+    "malformed": (400, "This is not the JSON that GitHub sends an App for this event."),
+    "bad_signature": (401, "The signature does not match TRIAGE_WEBHOOK_SECRET."),
+    "not_stored": (503, "The database is out of reach. The service will ask for this again."),
+}
+
+
+def create_app(
+    secret: bytes, accept: Callable[[Job], bool], is_healthy: Callable[[], bool]
+) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_PAYLOAD_BYTES
+    counters = {result: metrics.deliveries.labels(result) for result in ANSWERS}
+
+    @app.post("/webhook")
+    def webhook() -> Response:
+        result = _receive(secret, accept)
+        counters[result].inc()
+        return _text(*ANSWERS[result])
+
+    @app.get("/healthz")
+    def healthz() -> Response:
+        return _text(200, "ok") if is_healthy() else _text(503, "The database is out of reach.")
+
+    @app.get("/metrics")
+    def show_metrics() -> Response:
+        return Response(generate_latest(), content_type=CONTENT_TYPE_LATEST)
+
+    return app
+
+
+def _receive(secret: bytes, accept: Callable[[Job], bool]) -> str:
+    body, headers = request.get_data(), request.headers
+    signature = hmac.digest(secret, body, "sha256").hex()
+    claimed = headers.get("X-Hub-Signature-256", "").encode()
+    if not hmac.compare_digest(claimed, f"sha256={signature}".encode()):
+        return "bad_signature"
+    event = headers.get("X-GitHub-Event", "")
+    try:
+        if event not in ACTIONS or not is_relevant(event, payload := json.loads(body)):
+            return "ignored"
+        # The header is not signed, so alone it could make one delivery pass for another.
+        guid = re.sub(r"[^\w-]", "", headers.get("X-GitHub-Delivery", "")[:64])
+        fields = {
+            "delivery": f"{guid}.{hashlib.sha256(body).hexdigest()[:12]}",
+            "installation": payload["installation"]["id"],
+            "address": Address.of(payload),
+        }
+        job = msgspec.convert(fields, Job)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return "malformed"
+    return "stored" if accept(job) else "not_stored"
+
+
+def _text(status: int, text: str) -> Response:
+    return Response(f"{text}\n", status, content_type="text/plain; charset=utf-8")

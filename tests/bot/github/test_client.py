@@ -1,0 +1,108 @@
+import pytest
+
+from bot.config import ConfigError
+from bot.github.client import Client, api_url
+from bot.github.errors import (
+    GitHubError,
+    GoneError,
+    RateLimitedError,
+    UnauthorizedError,
+    UnavailableError,
+    classify,
+)
+from bot.github.files import file_reader
+from bot.github.shapes import thread_from
+from bot.thread import Author, Thread
+from knowledge_base.errors import InputError
+from tests.github_fake import ACTION, Fault
+from tests.programs import free_port
+
+COMMENTS = "/repos/acme/kernels/issues/1/comments"
+
+
+@pytest.fixture
+def client(github):
+    with Client(github.url, github.token()) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "message", "kind", "wait"),
+    [
+        (429, {"retry-after": "7"}, "", RateLimitedError, 7),
+        (403, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "130"}, "", RateLimitedError, 31),
+        (403, {}, "You have exceeded a secondary rate limit", RateLimitedError, 60),
+        (429, {}, "", RateLimitedError, 60),
+        (403, {"x-ratelimit-remaining": "9", "x-ratelimit-reset": "130"}, "", GitHubError, None),
+        (422, {}, "", GitHubError, None),
+        (401, {}, "", UnauthorizedError, None),
+        (404, {}, "", GoneError, None),
+        (410, {}, "", GoneError, None),
+        (502, {}, "", UnavailableError, None),
+    ],
+)
+def test_errors_go_by_status_and_headers(status, headers, message, kind, wait):
+    error = classify(status, headers, message, now=100)
+    assert (type(error), getattr(error, "wait", None)) == (kind, wait)
+
+
+@pytest.mark.parametrize("fault", [Fault("POST", lands=True), Fault("POST", lands=True, delay=1.2)])
+def test_a_write_that_may_have_landed_is_not_repeated(github, issue, client, fault):
+    github.faults.append(fault)
+    with pytest.raises(UnavailableError):
+        client.with_timeout(1).write("POST", COMMENTS, {"body": "once"})
+    assert issue.said_by(ACTION) == ["once"]
+
+
+def test_a_redirected_write_is_no_success(issue, client):
+    issue.repository.rename("acme/renamed")
+    with pytest.raises(UnavailableError, match="307"):
+        client.write("POST", COMMENTS, {"body": "lost"})
+
+
+def test_no_answer_is_a_passing_fault():
+    with pytest.raises(UnavailableError, match="did not answer"):
+        Client(f"http://127.0.0.1:{free_port()}", None).get("/user")
+
+
+def test_lists_are_followed_by_cursor_under_a_pinned_version(github, issue, client):
+    github.page_size = 2
+    bodies = [issue.comment(str(number)).body for number in range(5)]
+    assert [comment["body"] for comment in client.items(COMMENTS)] == bodies
+    assert [e.request.headers["X-GitHub-Api-Version"] for e in github.log] == ["2022-11-28"] * 3
+
+
+def test_files_of_any_size_are_read_up_to_the_limit(repository, client):
+    repository.files = {"a b/small#1": b"\0\xff", "large": bytes(range(256)) * 5000}
+    read = file_reader(client, repository.name)
+    assert {path: read(path, 2**21) for path in repository.files} == repository.files
+    assert read("absent", 1) is None
+    with pytest.raises(ConfigError, match="the limit is 1,000"):
+        read("large", 1000)
+    with pytest.raises(ConfigError, match="not a file"):
+        read("a b", 1000)
+
+
+@pytest.mark.parametrize(
+    ("fault", "raised"),
+    [
+        (Fault("GET", 403, "Resource not accessible by integration"), ConfigError),
+        (Fault.slow_down("GET", 1, status=403), RateLimitedError),
+        (Fault("GET", 500), UnavailableError),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_not_taken_for_absent(github, client, fault, raised):
+    github.faults.append(fault)
+    with pytest.raises(raised):
+        file_reader(client, "acme/kernels")("file", 1)
+
+
+def test_nulls_and_deleted_accounts():
+    assert thread_from({"title": None, "body": None, "user": None}) == Thread()
+    assert thread_from({"user": {"login": "ghost"}}).author == Author()
+
+
+def test_api_url():
+    assert api_url({"GITHUB_API_URL": "http://127.0.0.1/api/v3/"}) == "http://127.0.0.1/api/v3"
+    with pytest.raises(InputError, match="must be a URL"):
+        api_url({"GITHUB_API_URL": "127.0.0.1"})

@@ -1,0 +1,94 @@
+import pytest
+
+from bot.github.client import Client
+from bot.github.errors import GitHubError, UnavailableError
+from bot.github.issue import MAX_COMMENTS, Issue
+from bot.github.update import Address, update_thread
+from tests.github_fake import ACTION, Fault
+from tests.reports import ANSWER, IRRELEVANT, OPEN_QUESTION, OTHER_ERROR, TITLE
+
+
+def update(issue):
+    github, address = issue.repository.github, Address(issue.repository.name, issue.number)
+    with Client(github.url, github.token()) as client:
+        return update_thread(client, address, ACTION, lambda action: None)
+
+
+def state(issue):
+    reactions = [comment.reactions for comment in issue.comments]
+    return issue.said_by(ACTION), issue.labels, issue.reactions, reactions
+
+
+@pytest.mark.parametrize("lands", [False, True])
+@pytest.mark.parametrize("write", range(8))
+def test_a_run_cut_short_at_any_write_ends_the_same(github, write, lands):
+    def converse(issue):
+        for comment in ((f"/triage\n{OTHER_ERROR}", "bystander"), (ANSWER, "reporter")):
+            issue.comment(*comment)
+            try:
+                update(issue)
+            except UnavailableError:
+                update(issue)
+        return state(issue)
+
+    undisturbed = converse(github.repository("acme/calm").open_issue(TITLE, OPEN_QUESTION))
+    assert len(github.writes) == 8
+    github.faults.append(fault := Fault("^(?!GET)", skip=write, lands=lands))
+    assert converse(github.repository().open_issue(TITLE, OPEN_QUESTION)) == undisturbed
+    assert fault.times == 0
+
+
+def test_one_search_links_the_earlier_issues_with_the_symbol(github, repository):
+    bodies = (OPEN_QUESTION, IRRELEVANT, OPEN_QUESTION, OPEN_QUESTION, OPEN_QUESTION)
+    issue = [repository.open_issue(TITLE, body) for body in bodies][3]
+    update(issue)
+    assert "In this repository: #1, #3\n" in issue.said_by(ACTION)[0]
+    assert github.requests.count("GET /search/issues") == 1
+
+
+@pytest.mark.parametrize("fault", [Fault("/search"), Fault.rate_limit("/search", 3600)])
+def test_a_failed_search_costs_only_its_links(github, issue, fault):
+    later = issue.repository.open_issue(TITLE, OPEN_QUESTION)
+    github.faults.append(fault)
+    update(later)
+    (comment,) = later.said_by(ACTION)
+    assert "In this repository" not in comment
+
+
+def test_links_outlast_a_later_search_that_fails(github, issue):
+    later = issue.repository.open_issue(TITLE, OPEN_QUESTION)
+    update(later)
+    github.faults.append(Fault("/search"))
+    later.comment(ANSWER)
+    update(later)
+    assert "In this repository: #1\n" in later.said_by(ACTION)[0]
+
+
+@pytest.mark.parametrize("symbol", ['x" repo:other/private "', "x" * 300])
+def test_a_symbol_that_would_not_stay_one_phrase_is_not_searched(github, symbol):
+    assert Issue(Client(github.url, None), "acme/kernels", 9).find_related(symbol) == []
+    assert github.requests == []
+
+
+def test_the_comment_is_found_on_a_later_page(github, issue):
+    github.page_size = 2
+    for _ in range(5):
+        issue.comment("+1", by="bystander")
+    update(issue)
+    issue.edit(f"{OPEN_QUESTION}\n{ANSWER}")
+    update(issue)
+    (comment,) = issue.said_by(ACTION)
+    assert "1.11.0" in comment
+
+
+def test_a_thread_too_long_to_read_is_left_alone(github, issue):
+    issue.comments = [issue.comment("+1", by="bystander")] * (MAX_COMMENTS + 1)
+    with pytest.raises(GitHubError, match="more than 1,000 comments"):
+        update(issue)
+    assert github.writes == []
+
+
+def test_what_a_person_deleted_first_does_not_stop_the_rest(github, issue):
+    github.faults.append(Fault("POST .*/reactions", 404))
+    update(issue)
+    assert len(issue.labels) == 2
