@@ -1,6 +1,6 @@
 """What a maintainer can change so that the same reports stop coming."""
 
-from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bot.replay.findings import Finding
@@ -19,8 +19,8 @@ _CHANGES = {
     ),
     Cause.CXX11_ABI: (
         "Build {package} with the C++ ABI of {host}",
-        "Take `_GLIBCXX_USE_CXX11_ABI` from the installed {host} when building, and publish a "
-        "wheel for each value that its builds have.",
+        "Take `_GLIBCXX_USE_CXX11_ABI` from {host} as it is installed at build time, and "
+        "publish a wheel for each value that its builds have.",
     ),
     Cause.IMPORT_ORDER: (
         "Have {package} load {host} first",
@@ -92,10 +92,19 @@ def _change(group: list[Finding]) -> Change:
         "host": code(host) if host else "the host library",
     }
     title, text = (template.format(**names) for template in _CHANGES[cause])
-    versions = Counter(
-        ".".join(f.host_version.split(".")[:2]) for f in group if f.host == host and f.host_version
-    )
-    if versions:
-        had = [f"{code(version)} ({count:,})" for version, count in versions.most_common(4)]
-        text += f" Reporters had {names['host']} {listed(had)}."
-    return Change(title, text, group)
+    facts = _facts([finding for finding in group if finding.host == host], names["host"])
+    return Change(title, " ".join((text, *facts)), group)
+
+
+def _facts(group: list[Finding], host: str) -> Iterator[str]:
+    """What the reporters had, and what they would have needed."""
+    by_series = grouped(group, lambda f: ".".join((f.host_version or "").split(".")[:2]))
+    if had := [f"{code(series)} ({len(found):,})" for series, found in by_series.items()]:
+        yield f"Reporters had {host} {listed(had[:4])}."
+    commonest = next(iter(grouped(group, lambda finding: finding.symbol).values()), group)[0]
+    if commonest.cause is Cause.FRAMEWORK_VERSION and commonest.host and commonest.exported_by:
+        from knowledge_base.index import shipped_index
+        from knowledge_base.index.versions import spans
+
+        if releases := spans(commonest.exported_by, shipped_index().releases(commonest.host)):
+            yield f"The symbol that is missed most is in {releases}."

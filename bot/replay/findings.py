@@ -1,10 +1,12 @@
 """What the summary keeps of each diagnosed issue."""
 
+import re
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.thread import Thread
 from classifier.diagnosis import Certainty, Diagnosis
+from classifier.wording import redacted
 from knowledge_base.causes import Cause
 from knowledge_base.packages import package_named
 
@@ -30,7 +32,6 @@ class Finding(NamedTuple):
     filed: date | None
     cause: Cause
     certainty: Certainty
-    verdict: str
     symbol: str
     """As a person would write it, or the missing version tag."""
     mangled: str
@@ -38,6 +39,8 @@ class Finding(NamedTuple):
     package_version: str | None
     host: str | None
     host_version: str | None
+    exported_by: tuple[str, ...]
+    """The releases of the host that have the symbol."""
     silence: str | None
     is_timed: bool
     """Whether the source tells when, or that, nobody answered."""
@@ -63,6 +66,7 @@ class Finding(NamedTuple):
 def finding_of(replayed: "Replayed", keep_comments: bool) -> Finding:
     diagnosis, thread, issue = replayed.diagnosis, replayed.thread, replayed.issue
     failure, host, wait = diagnosis.failures[0], _host(diagnosis), _first_answer(thread)
+    package = diagnosis.package or _name_in_path(failure.needed_by)
     is_dated = thread.created_at and all(comment.created_at for comment in thread.comments)
     return Finding(
         id=str(issue.id)[:LONGEST_NAME],
@@ -72,13 +76,13 @@ def finding_of(replayed: "Replayed", keep_comments: bool) -> Finding:
         filed=issue.date,
         cause=diagnosis.cause,
         certainty=diagnosis.certainty,
-        verdict=diagnosis.verdict,
         symbol=(failure.demangled or failure.symbol or failure.version_tag or "")[:LONGEST_NAME],
         mangled=(failure.symbol or "")[:LONGEST_NAME],
-        package=diagnosis.package,
-        package_version=_version(diagnosis, diagnosis.package),
+        package=package,
+        package_version=_version(diagnosis, package),
         host=host,
         host_version=_version(diagnosis, host),
+        exported_by=next((e.releases for e in diagnosis.exporters if e.package == host), ()),
         silence=replayed.silence,
         is_timed=bool(is_dated and issue.has_every_comment),
         wait=wait,
@@ -87,6 +91,18 @@ def finding_of(replayed: "Replayed", keep_comments: bool) -> Finding:
         comment=replayed.comment if keep_comments else "",
         updates=replayed.updates if keep_comments else (),
     )
+
+
+def _name_in_path(path: str | None) -> str | None:
+    """For a package that symtriage does not know: its folder in site-packages, or else its file."""
+    _, installed, inside = redacted(path or "").replace("\\", "/").rpartition("-packages/")
+    *folders, file = inside.split("/")
+    name = re.sub(r"\.(cp|abi3|pypy).*", "", file)
+    if installed and folders:
+        name = folders[0]
+    elif name.startswith("_") and folders and folders[-1].isidentifier():
+        name = folders[-1]  # Many extension modules are called _C.
+    return name[:LONGEST_NAME] or None
 
 
 def _host(diagnosis: Diagnosis) -> str | None:

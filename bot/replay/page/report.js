@@ -21,7 +21,7 @@ function update(newLimit = PAGE) {
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
   const found = issues.filter((issue) => fits(issue, words));
   const shown = new Set(found.slice(0, limit));
-  for (const issue of issues) issue.row.hidden = !shown.has(issue);
+  for (const issue of issues) issue.row.toggleAttribute("hidden", !shown.has(issue));
   more.hidden = found.length <= limit;
   const [count, total] = [found.length, issues.length].map((n) => n.toLocaleString("en"));
   matches.textContent = `${count} of ${total}`;

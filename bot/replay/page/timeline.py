@@ -55,5 +55,5 @@ def _name(first_month: int, months: int) -> str:
 
 
 def _round_up(count: int) -> int:
-    step: int = 2 * 10 ** max(len(str(count)) - 2, 0) * (5 if count >= 50 else 1)
+    step: int = 2 * 10 ** max(len(str(count)) - 2, 0) * (5 if 50 <= count < 100 else 1)
     return -(-count // step) * step

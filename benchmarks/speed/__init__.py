@@ -1,0 +1,1 @@
+"""Times each interface beside its baseline. docs/performance.md has the method and the figures."""

@@ -1,0 +1,188 @@
+import gzip
+import json
+import os
+import pty
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from classifier import reading
+from tests.bot.replay.reports import GLIBCXX, LINK, TORCH
+from tests.bot.sources import exports
+from tests.github_fake import MAINTAINER, FakeGitHub
+
+ROOT = Path(__file__).parents[3]
+REPLAY = [sys.executable, "-c", "from bot.cli.replay import command; command()"]
+OPENED = datetime(2024, 1, 1, tzinfo=UTC)
+
+EXPORTS = {
+    "gh.json": lambda r: json.dumps(exports.gh(r), ensure_ascii=False),
+    "merged.json": lambda r: json.dumps(exports.rest(r), indent=2),
+    "slurped.json": lambda r: json.dumps([[issue] for issue in exports.rest(r)]),
+    "pages.json": lambda r: "".join(json.dumps([issue]) for issue in exports.rest(r)),
+    "rest.jsonl": lambda r: exports.as_lines(exports.rest(r)),
+    "webhooks.jsonl": lambda r: exports.as_lines(exports.webhooks(r)),
+    "archive.json": lambda r: exports.as_lines(exports.archive(r)),
+    "issues.csv": exports.table,
+    "semicolons.csv": lambda r: exports.table(r, ";"),
+    "unicode text.txt": lambda r: exports.table(r, "\t"),
+}
+SAVED_BY = {
+    "a script": str.encode,
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "notepad": lambda text: re.sub(r"\r?\n", "\r\n", text).encode("utf-8-sig"),
+    "powershell": lambda text: re.sub(r"\r?\n", "\r\n", text + "\n").encode("utf-16"),
+    "excel": lambda text: text.encode("cp1252"),
+}
+
+
+@pytest.fixture(scope="module")
+def history():
+    with FakeGitHub() as github:
+        repository = github.repository()
+        for title, body in [
+            ("Import fails", f"Voilà, “it” fails:\n```\n{TORCH}\n```"),
+            ("A question", 'How, do I; say "hello"?'),
+            ("Old system", GLIBCXX),
+            ("Build fails", LINK.replace("`acme::run()'", "\u2018acme::run()\u2019")),
+            ("Again", TORCH),
+        ]:
+            issue = repository.open_issue(title, body, at=OPENED)
+        issue.comment("Looking.", by=MAINTAINER, at=OPENED + timedelta(hours=5))
+        issue.label("symtriage: framework version")
+        repository.open_issue("Fix the import", TORCH, is_pull_request=True)
+        yield repository
+
+
+@pytest.fixture
+def from_the_api(history, answers, monkeypatch):
+    monkeypatch.setenv("GITHUB_API_URL", history.github.url)
+    return answers(history.name)
+
+
+def test_one_line_for_each_issue(from_the_api):
+    assert [(a["id"], a["respond"], a["post"]) for a in from_the_api] == [
+        ("acme/kernels#1", True, True),
+        ("acme/kernels#2", False, False),
+        ("acme/kernels#3", True, True),
+        ("acme/kernels#4", True, False),
+        ("acme/kernels#5", True, True),
+    ]
+    causes = [answer["causes"][0]["cause"] for answer in from_the_api[:3:2]]
+    assert causes == ["framework_version", "system_runtime"]
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_every_source_gives_the_same_answers_however_it_is_saved(
+    history, from_the_api, answers, name
+):
+    for program, save in SAVED_BY.items():
+        data = save(EXPORTS[name](history))
+        Path(name).write_bytes(data)
+        assert answers(name) == from_the_api, program
+        assert answers("-", stdin=data) == from_the_api, program
+
+
+def test_a_folder_of_reports_gives_the_same_verdicts(history, from_the_api, answers):
+    Path("reports").mkdir()
+    for issue in exports.gh(history):
+        Path(f"reports/{issue['number']}.md").write_text(f"# {issue['title']}\n\n{issue['body']}")
+    assert [a.get("verdict") for a in answers("reports")] == [
+        a.get("verdict") for a in from_the_api
+    ]
+
+
+def test_the_text_has_the_comments_and_then_the_summary(history, from_the_api, triage):
+    text = triage("replay", history.name, "--offline").stdout
+    issues, summary = text.split("5 issues read, 4 diagnosed, 3 would get a comment")
+    assert all(answer["comment"] in issues for answer in from_the_api if answer["respond"])
+    assert "A question" not in text
+    assert "not posted, because it is a link-time error" in issues
+    for line in (
+        "2  framework_version",
+        "2  flash-attn",
+        "Duplicates: 1 in 1 group",
+        "Wait for a first answer: median 5 hours; 3 got none",
+        "Verdict agrees with the outcome: 1 of 1",
+        "**Pin `torch` beside `flash-attn`** (2 reports)",
+        "Reporters had `torch` `2.3` (2). The symbol that is missed most is in 2.",
+    ):
+        assert line in summary
+
+
+def test_bad_records_go_to_stderr_and_the_exit_status(triage, monkeypatch):
+    monkeypatch.setattr(reading, "LONGEST_TEXT", 1000)
+    records = [{"id": 1, "body": "x"}, {"body": 2}, {"body": TORCH * 9}, {"id": 4, "body": TORCH}]
+    Path("a.jsonl").write_text(exports.as_lines(records))
+    result = triage("replay", "a.jsonl", "--format", "jsonl")
+    assert [json.loads(line)["id"] for line in result.stdout.splitlines()] == [1, 4]
+    assert re.findall(r"^a\.jsonl:(\d)", result.stderr, re.MULTILINE) == ["2", "3"]
+    assert ("2 problems" in result.stderr, result.exit_code) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("page", "message"), [("a.json", "would overwrite"), ("nowhere/a.html", "no folder")]
+)
+def test_the_page_cannot_replace_an_export(triage, page, message):
+    Path("a.json").write_text("[]")
+    result = triage("replay", "a.json", "--html", page)
+    assert (result.exit_code, message in result.stderr) == (2, True)
+    assert Path("a.json").read_text() == "[]"
+
+
+def on_a_terminal(*arguments):
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen([*REPLAY, *arguments], stdout=theirs, stderr=theirs, env=environment):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError), open(ours, "rb", buffering=0) as screen:
+            while chunk := screen.read(4096):
+                shown += chunk
+    return shown.decode()
+
+
+def test_a_terminal_gets_progress_and_rendered_comments_but_no_control_characters():
+    nasty = "\x1b]0;owned\x07\x9b2J\u202e##[error]"
+    issue = {"id": "::error::" + nasty, "title": nasty, "body": TORCH.replace("flash_", nasty)}
+    records = [*[{"title": "Hello"}] * 500, issue, {"title": "x", "cause": nasty}]
+    Path("a.jsonl").write_text(exports.as_lines(records))
+    shown = on_a_terminal("a.jsonl")
+    assert "500 issues read, 0 diagnosed" in shown
+    assert ("▸ Evidence" in shown, "<details>" in shown) == (True, False)
+    assert not re.search(r"[\x1b\x07\x9b\u202e]|##\[|::error", re.sub(r"\x1b\[[\d;]*m", "", shown))
+
+
+def test_irrelevant_issues_load_no_heavy_library():
+    Path("a.jsonl").write_text('{"title": "Hello"}')
+    command = [REPLAY[0], "-X", "importtime", *REPLAY[1:], "a.jsonl", "--format", "jsonl"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = set(re.findall(r"\| +([\w.]+)$", run.stderr, re.MULTILINE))
+    assert "bot.sources" in loaded
+    assert not loaded & {"classifier.diagnose", "github", "jinja2", "rich", "sqlite3", "yaml"}
+
+
+def test_a_closed_pipe_ends_the_run_quietly():
+    Path("a.jsonl").write_text('{"title": "Hello"}\n' * 20_000)
+    command = [*REPLAY, "a.jsonl", "--format", "jsonl"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        run.stdout.readline()
+        run.stdout.close()
+        assert run.stderr.read() == b""
+
+
+def test_the_commands_in_the_docs(history, from_the_api, triage):
+    shutil.copytree(ROOT / "examples", "examples")
+    commands = re.findall(r"^triage-replay (.*)", (ROOT / "docs/replay.md").read_text(), re.M)
+    assert len(commands) == 2
+    for command in commands:
+        assert triage("replay", *shlex.split(command)).exit_code == 0
+        assert "What to change" in Path("report.html").read_text()
+        Path("report.html").unlink()
