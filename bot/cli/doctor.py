@@ -1,0 +1,41 @@
+"""`triage doctor`"""
+
+import json
+import os
+from pathlib import Path
+
+import click
+
+from bot.cli import Command, format_option
+
+
+@click.command(cls=Command)
+@click.argument("target", required=False)
+@click.option(
+    "--python",
+    metavar="EXE",
+    help="The interpreter of the environment to inspect.  [default: the active one]",
+)
+@format_option("text", "markdown", "json")
+def command(target: str | None, python: str | None, output_format: str) -> None:
+    """Find out from the files why something would not load.
+
+    TARGET is a module, a distribution, a shared object, a program or a wheel. Without it the whole
+    environment is checked. Nothing that is inspected is loaded. Exits with 1 on a failure.
+    """
+    from bot import doctor
+    from classifier.doctor.loader.search import Settings
+    from classifier.doctor.visit import examine
+    from classifier.project import Project
+    from knowledge_base.index import shipped_index
+
+    examination = examine(target, python, Settings(os.environ), shipped_index())
+    if output_format == "markdown":
+        examination = doctor.without_home(examination, Path.home())
+    found = doctor.diagnoses(examination, Project())
+    if output_format == "json":
+        click.echo(json.dumps(doctor.render_json(examination, found)))
+    else:
+        render = doctor.render_markdown if output_format == "markdown" else doctor.render_text
+        click.echo(render(examination, found), nl=False)
+    raise SystemExit(0 if examination.is_healthy else 1)

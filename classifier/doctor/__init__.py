@@ -1,0 +1,1 @@
+"""Finds out from the files why a binary would not load. Nothing that it inspects is loaded."""

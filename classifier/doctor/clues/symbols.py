@@ -1,0 +1,168 @@
+"""Why a symbol, or a version of symbols, is missing from libraries that were all found."""
+
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from classifier.doctor.clues.copies import HiddenCopy, hidden_copies
+from classifier.doctor.clues.relatives import is_abi_twin, namesakes, nearest_kin
+from classifier.doctor.clues.roles import cause_of_lack
+from classifier.doctor.findings import Clue, Finding
+from classifier.doctor.hosts import host_of
+from classifier.doctor.installation.site import Site
+from classifier.doctor.loader.process import Unmet
+from classifier.doctor.loader.search import Loaded
+from classifier.doctor.rehearsal import Attempt
+from knowledge_base.causes import Cause
+from knowledge_base.elf import DynamicSymbol
+from knowledge_base.families import family_of
+from knowledge_base.index.versions import release_numbers
+from knowledge_base.symbols import Symbol, parse_symbol
+
+MOST_NEIGHBOURS = 200
+
+
+class Inquiry:
+    """Looks into what one file lacks."""
+
+    def __init__(
+        self, needer: Loaded, attempt: Attempt, site: Site, *, other_release: bool
+    ) -> None:
+        """`other_release`: the export index rules out the host's release that is installed."""
+        self.needer = needer
+        self.attempt = attempt
+        self.process = attempt.process
+        self.site = site
+        self.other_release = other_release
+
+    def explain(self, finding: Finding, unmet: Unmet) -> Finding:
+        if hidden := self._hidden_copy(finding, unmet):
+            return hidden
+        if not unmet.symbol:
+            return self._absent_version(finding, unmet)
+        symbol = parse_symbol(unmet.symbol.name)
+        return (
+            self._out_of_scope(finding, unmet.symbol)
+            or self._namesake(finding, symbol)
+            or self._without_rtti(finding, symbol)
+            or self._absent_symbol(finding, symbol, unmet)
+        )
+
+    def _hidden_copy(self, finding: Finding, unmet: Unmet) -> Finding | None:
+        copy = next((copy for copy in self._copies if copy.meets(unmet)), None)
+        if not copy:
+            return None
+        role = cause_of_lack(copy.winner.name)
+        is_special = role in (Cause.SYSTEM_RUNTIME, Cause.GPU_DRIVER)
+        cause = role if is_special else Cause.SHADOWED_LIBRARY
+        found = _blame(finding, copy.winner, Clue.HIDDEN_COPY, str(copy.path), cause)
+        return replace(found, route=copy.winner.route)
+
+    def _absent_version(self, finding: Finding, unmet: Unmet) -> Finding:
+        provider = self.process.named(unmet.library or "") or self.needer
+        series = (unmet.version or "").rstrip("0123456789._")
+        offered = {
+            release_numbers(version.removeprefix(series).strip("_.").replace("_", ".")): version
+            for version in provider.library.elf.versions_defined
+            if version.rstrip("0123456789._") == series
+        }
+        newest = offered[max(offered)] if offered else None
+        return _blame(finding, provider, Clue.VERSION_ABSENT, newest)
+
+    def _out_of_scope(self, finding: Finding, wanted: DynamicSymbol) -> Finding | None:
+        """Some library has it, but not one in which this file's symbols are looked up."""
+        if wanted.version:
+            return None
+        for loaded in self.process.loaded:
+            if host_of(loaded.name) and loaded.library.provides(wanted):
+                return _blame(finding, loaded, Clue.NOT_GLOBAL, None, Cause.IMPORT_ORDER)
+        for loaded in self._neighbours:
+            if loaded.library.provides(wanted):
+                return _blame(finding, loaded, Clue.NOT_LINKED, None, Cause.MISSING_LINK)
+        return None
+
+    def _namesake(self, finding: Finding, symbol: Symbol) -> Finding | None:
+        found = list(namesakes(symbol, self.process.scope))
+        for loaded, other in found:
+            if is_abi_twin(symbol, other):
+                return _blame(finding, loaded, Clue.ABI_TWIN, other.name, Cause.CXX11_ABI)
+        # Another instance of a template is no sign of a changed signature.
+        if not found or symbol.is_template:
+            return None
+        loaded, other = max(found, key=lambda pair: _likeness(symbol, pair[1]))
+        is_own_slip = loaded is self.needer or symbol.is_cpp != other.is_cpp
+        cause = Cause.MISSING_LINK if is_own_slip else None
+        return _blame(finding, loaded, Clue.CHANGED_SIGNATURE, other.name, cause)
+
+    def _without_rtti(self, finding: Finding, symbol: Symbol) -> Finding | None:
+        if symbol.name.startswith("_ZTI"):
+            vtable = symbol.name.replace("_ZTI", "_ZTV", 1)
+            for loaded in self.process.scope:
+                if vtable in loaded.library.exports:
+                    return _blame(finding, loaded, Clue.NO_RTTI, None, Cause.BUILD_VARIANT)
+        return None
+
+    def _absent_symbol(self, finding: Finding, symbol: Symbol, unmet: Unmet) -> Finding:
+        family = family_of(symbol, None)
+        if family.package and family.package == finding.host:
+            if self.other_release:
+                return replace(finding, cause=Cause.FRAMEWORK_VERSION, clue=Clue.OTHER_RELEASE)
+            return finding
+        provider = self.process.named(unmet.library or "") or self._owner(symbol)
+        if provider and provider is not self.needer:
+            return _blame(finding, provider, Clue.SYMBOL_ABSENT)
+        has_no_owner = family.kind in ("unknown", "own") and (symbol.namespace or not self._others)
+        if provider or has_no_owner:
+            return replace(finding, cause=Cause.MISSING_LINK, clue=Clue.NEVER_DEFINED)
+        return finding
+
+    def _owner(self, symbol: Symbol) -> Loaded | None:
+        """The library that an unversioned symbol was presumably expected from."""
+        family = family_of(symbol, None)
+        if family.kind == "python":
+            exporters = (e for e in self.process.scope if "Py_Initialize" in e.library.exports)
+            return next(exporters, None)
+        if family.kind in ("runtime", "support"):
+            return None  # Had it been linked, the symbol would carry a version.
+        named = (
+            e for e in self.process.scope if family.library and e.name.startswith(family.library)
+        )
+        own = [self.needer] if family.kind == "unknown" else []
+        return next(named, None) or nearest_kin(symbol, [*self._others, *own])
+
+    @cached_property
+    def _others(self) -> list[Loaded]:
+        """What it links besides the system's runtime and the host."""
+        linked = filter(None, map(self.process.named, self.needer.library.elf.needed))
+        known = (Cause.SYSTEM_RUNTIME, Cause.FRAMEWORK_VERSION, Cause.PYTHON_VERSION)
+        return [loaded for loaded in linked if cause_of_lack(loaded.name) not in known]
+
+    @cached_property
+    def _copies(self) -> list[HiddenCopy]:
+        return hidden_copies(self.needer, self.process, [Path(self.site.interpreter.prefix, "lib")])
+
+    @cached_property
+    def _neighbours(self) -> list[Loaded]:
+        """Libraries that are shipped with it, other than copies of those that are loaded."""
+        beside = sorted(self.attempt.root.parent.glob("lib*.so*"))
+        paths = [*self.attempt.package.libraries, *beside][:MOST_NEIGHBOURS]
+        readable = (Loaded(*pair) for pair in self.process.shelf.readable(paths))
+        return [loaded for loaded in readable if not self.process.named(loaded.name)]
+
+
+def _blame(
+    finding: Finding,
+    provider: Loaded,
+    clue: Clue,
+    other: str | None = None,
+    cause: Cause | None = None,
+) -> Finding:
+    """Without a cause, the library's role gives one."""
+    cause = cause or cause_of_lack(provider.name)
+    return replace(finding, library=str(provider.path), cause=cause, clue=clue, other=other)
+
+
+def _likeness(symbol: Symbol, other: Symbol) -> tuple[int, int]:
+    ours, theirs = symbol.parameters or (), other.parameters or ()
+    return sum(a == b for a, b in zip(ours, theirs, strict=False)), -abs(len(ours) - len(theirs))

@@ -1,0 +1,1 @@
+"""A Python installation as it lies on disk: its interpreter, distributions and packages."""

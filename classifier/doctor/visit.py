@@ -1,0 +1,46 @@
+"""The doctor's front door."""
+
+import sys
+from pathlib import Path
+
+from classifier.doctor.examine import examine_target
+from classifier.doctor.findings import Examination
+from classifier.doctor.installation.interpreter import Interpreter, active_python, ask_interpreter
+from classifier.doctor.installation.site import Site
+from classifier.doctor.installation.targets import resolve_target, site_folder_of
+from classifier.doctor.loader.search import Settings
+from classifier.doctor.rehearsal import Rehearsal
+from knowledge_base.errors import InputError
+from knowledge_base.index import ExportIndex
+
+
+def examine(
+    name: str | None, python: str | None, settings: Settings, index: ExportIndex
+) -> Examination:
+    """`name` is a module, a distribution, a path or a wheel; None is the whole environment."""
+    if not sys.platform.startswith("linux"):
+        raise InputError(
+            f"The doctor knows only Linux's loader, and this is {sys.platform}. "
+            "Give the error message to `triage diagnose` instead."
+        )
+    interpreter = ask_interpreter(python or active_python(settings.variables), settings.variables)
+    if name and name.lower().endswith(".whl"):
+        from classifier.doctor.wheels import examine_wheel  # Its imports would slow the rest.
+
+        return examine_wheel(Path(name), interpreter, settings, index, insist=bool(python))
+    first = _own_site(name, interpreter) if name and not python else []
+    site = Site(interpreter, settings.variables, first)
+    return examine_target(resolve_target(name, site), Rehearsal(site, settings), index)
+
+
+def _own_site(name: str, interpreter: Interpreter) -> list[Path]:
+    """A file loads beside the packages of its environment, whose Python is not run unasked."""
+    if not (found := site_folder_of(name)):
+        return []
+    folder, version = found
+    if version not in (None, interpreter.minor_version):
+        raise InputError(
+            f"{name} is installed for Python {version}, and the active one is "
+            f"{interpreter.minor_version}. Name its interpreter with --python."
+        )
+    return [folder]

@@ -1,0 +1,1 @@
+"""A laboratory of real environments, with tiny libraries that really fail to load."""

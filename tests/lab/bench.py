@@ -1,0 +1,121 @@
+"""One virtual environment to build libraries in, with the real loader and the doctor at hand."""
+
+import os
+import re
+import subprocess
+import venv
+from pathlib import Path
+
+from classifier.doctor.loader.search import Settings
+from classifier.doctor.visit import examine
+from knowledge_base.index import shipped_index
+from tests.toolchain import compile_library
+
+OLD_ABI = "-D_GLIBCXX_USE_CXX11_ABI=0"
+# Python.h takes longer to compile than all the rest, and not every machine has it.
+MODULE = """
+extern "C" void* PyModuleDef_Init(void*);
+static struct { long count; void* head[4]; const char* name; void* rest[7]; } definition
+    = {1L << 29, {}, "NAME"};
+extern "C" void* PyInit_NAME() { return PyModuleDef_Init(&definition); }
+"""
+TORCH_INIT = """import ctypes, os
+ctypes.CDLL(os.path.dirname(__file__) + "/lib/libtorch_global_deps.so", ctypes.RTLD_GLOBAL)
+from . import _C
+"""
+
+
+def runpath(folder):
+    return f"-Wl,--enable-new-dtags,-rpath,{folder}"
+
+
+def rpath(folder):
+    return f"-Wl,--disable-new-dtags,-rpath,{folder}"
+
+
+def defines(*names):
+    return "".join(f'extern "C" int {name}() {{ return 0; }}\n' for name in names)
+
+
+def calls(*names):
+    declarations = "".join(f'extern "C" int {name}();\n' for name in names)
+    return f"{declarations}int use() {{ return 0{''.join(f' + {name}()' for name in names)}; }}"
+
+
+class Lab:
+    def __init__(self, root):
+        self.root = root
+        venv.create(root / "env", symlinks=True)
+        self.python = root / "env/bin/python"
+        self.site = next(root.glob("env/lib/python*/site-packages"))
+        self.variables = {"PATH": os.environ["PATH"]}
+
+    def write(self, name, text=""):
+        path = self.site / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def library(self, name, source, *flags, **options):
+        """`name` is relative to site-packages, or absolute."""
+        return compile_library(self.site / name, source, *flags, **options)
+
+    def module(self, name, source, *flags, **options):
+        init = MODULE.replace("NAME", Path(name).name.partition(".")[0])
+        return self.library(name, source + init, *flags, **options)
+
+    def package(self, source, *flags, init="from . import _native", **options):
+        """The package `demo`, with one extension module."""
+        self.write("demo/__init__.py", init)
+        return self.module("demo/_native.so", source, *flags, **options)
+
+    def distribution(self, name, version, *files, installer="pip"):
+        info = f"{name.replace('-', '_')}-{version}.dist-info"
+        self.write(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        self.write(f"{info}/RECORD", "".join(f"{file},,\n" for file in (*files, f"{info}/RECORD")))
+        self.write(f"{info}/INSTALLER", f"{installer}\n")
+        return self.site / info
+
+    def torch(self, version, source, *flags, globally=False):
+        """Loads as the real one does. Releases before 1.5 made their symbols global."""
+        c10 = self.library("torch/lib/libc10.so", source, *flags)
+        links = [c10] if globally else []
+        self.library("torch/lib/libtorch_global_deps.so", "", rpath("$ORIGIN"), links=links)
+        self.module("torch/_C.so", "", rpath("$ORIGIN/lib"), links=[c10])
+        self.write("torch/__init__.py", TORCH_INIT)
+        self.write("torch/version.py", f"__version__ = '{version}'\ncuda = None\n")
+        self.distribution("torch", version.partition("+")[0], "torch/__init__.py")
+        return c10
+
+    def run(self, *command, **variables):
+        return subprocess.run(
+            command, env=self.variables | variables, cwd=self.root, capture_output=True, text=True
+        )
+
+    def import_error(self, statement="import demo"):
+        """Empty where the statement works."""
+        return self.run(self.python, "-c", statement).stderr
+
+    def unresolved(self, *opened):
+        """All that the real loader misses when Python starts with these files, as in `ldd -r`."""
+        preload = [self.variables.get("LD_PRELOAD", ""), *map(str, opened)]
+        trace = self.run(
+            self.python,
+            LD_PRELOAD=" ".join(preload),
+            LD_TRACE_LOADED_OBJECTS="1",
+            LD_BIND_NOW="1",
+            LD_WARN="1",
+        )
+        output = trace.stdout + trace.stderr
+        libraries = re.findall(r"(\S+) => not found", output)
+        return set(libraries or re.findall(r"undefined symbol: (\w+)", output))
+
+    def examine(self, target="demo"):
+        name = target and str(target)
+        return examine(name, str(self.python), Settings(self.variables), shipped_index())
+
+
+def missing(examination):
+    """The names of the symbols and libraries that the doctor misses."""
+    findings = examination.findings
+    return {each.symbol or each.library for each in findings if each.symbol or not each.version}

@@ -1,0 +1,161 @@
+"""What a package's own code does before and around the loader."""
+
+import pytest
+
+from classifier.doctor import explain
+from classifier.doctor.findings import Clue
+from knowledge_base.causes import Cause
+from tests.lab.bench import calls, defines, missing, rpath
+from tests.lab.failures import AFTER_TORCH, HAS_WHAT, USES_WHAT
+
+BY_HAND = (
+    "import ctypes, os\nctypes.CDLL(os.path.dirname(__file__) + '/%s', %s)\nfrom . import _native"
+)
+
+
+def assert_healthy(lab, statement="import demo"):
+    assert lab.import_error(statement) == ""
+    assert lab.examine().is_healthy
+    assert lab.examine(None).is_healthy
+
+
+def test_torch_loads_what_its_extensions_need(lab):
+    lab.package(USES_WHAT, links=[lab.torch("2.5.1", HAS_WHAT)], init=AFTER_TORCH)
+    assert_healthy(lab)
+    ((fit),) = lab.examine().built_for
+    assert (fit.package, fit.releases[0]) == ("torch", "2.4.0")
+    assert "after `import torch`" in lab.examine("demo._native").notes[0]
+
+
+def test_torch_may_come_through_another_import(lab):
+    lab.write("demo/base.py", "import torch")
+    init = "from .base import torch\nfrom . import (\n    _native,\n)"
+    lab.package(USES_WHAT, links=[lab.torch("2.5.1", HAS_WHAT)], init=init)
+    assert_healthy(lab)
+
+
+def test_an_extension_named_as_a_module_must_load_as_named(lab):
+    lab.package(USES_WHAT, links=[lab.torch("2.5.1", HAS_WHAT)], init="")
+    assert_healthy(lab, "import torch, demo._native")
+    assert "libc10.so: cannot open" in lab.import_error("import demo._native")
+    assert lab.examine("demo._native").findings[0].cause is Cause.IMPORT_ORDER
+
+
+def test_a_symbol_that_no_indexed_release_has_fits_none(lab):
+    future = "namespace c10 { int future(); } int later() { return c10::future(); }"
+    lab.package(USES_WHAT + future, links=[lab.torch("2.5.1", HAS_WHAT)], init=AFTER_TORCH)
+    examination = lab.examine()
+    assert examination.built_for[0].releases == ()
+    assert examination.findings[0].cause is None
+
+
+def test_tensorflow_loads_what_its_ops_need(lab):
+    framework = lab.library("tensorflow/libtensorflow_framework.so.2", "")
+    internal = "tensorflow/python/_pywrap_tensorflow_internal.so"
+    lab.module(internal, "", rpath("$ORIGIN/.."), links=[framework])
+    lab.write("tensorflow/__init__.py", "from .python import _pywrap_tensorflow_internal")
+    lab.distribution("tensorflow-cpu", "2.18.0")
+    init = "import tensorflow\nfrom . import _native"
+    lab.package("", links=[framework], init=init)
+    assert_healthy(lab)
+    assert lab.examine().environment["tensorflow"] == "2.18.0"
+    lab.package("", links=[lab.library(lab.root / "libtensorflow_framework.so.1", "")], init=init)
+    assert lab.examine().findings[0].cause is Cause.FRAMEWORK_VERSION
+
+
+def test_a_library_that_the_package_opens_by_hand_counts(lab):
+    core = lab.library("demo/lib/libcore.so", defines("core"))
+    lab.package(calls("core"), links=[core], init=BY_HAND % ("lib/libcore.so", "0"))
+    assert_healthy(lab)
+    lab.write("demo/__init__.py", "from . import _native")
+    (finding,) = lab.examine().findings
+    assert (finding.clue, finding.other) == (Clue.OFF_THE_PATH, str(core))
+
+
+def test_a_library_that_the_package_opens_globally_counts(lab):
+    lab.library("demo/libcore.so", defines("core"))
+    lab.package(calls("core"), init=BY_HAND % ("libcore.so", "ctypes.RTLD_GLOBAL"))
+    assert_healthy(lab)
+
+
+def test_a_library_of_a_package_that_is_imported_first_counts(lab):
+    arrow = lab.library("arrow/libarrow.so.1", "")
+    lab.module("arrow/_lib.so", "", rpath("$ORIGIN"), links=[arrow])
+    lab.write("arrow/__init__.py", "from . import _lib")
+    lab.package("", links=[arrow], init="import os, arrow\nfrom . import _native")
+    assert_healthy(lab)
+
+
+def test_an_optional_back_end_is_a_note_until_it_is_imported_or_named(lab):
+    sox = lab.library(lab.root / "libsoxy.so", "")
+    guarded = "from . import _native\ntry:\n    from . import _sox\nexcept ImportError:\n    pass"
+    lab.package("", init=guarded)
+    backend = lab.module("demo/_sox.so", "", links=[sox])
+    lab.library("demo/libplugin.so", calls("provided_by_some_program"))
+    assert_healthy(lab)
+    assert [note.rpartition(" without ")[2] for note in lab.examine().notes] == [
+        "`libsoxy.so`: `_sox.so`.",
+        "some symbols: `libplugin.so`.",
+    ]
+    assert missing(lab.examine(backend)) == {"libsoxy.so"}
+    lab.write("demo/effects.py", "from demo._sox import apply")
+    assert missing(lab.examine()) == {"libsoxy.so"}
+
+
+def test_nothing_is_optional_where_nothing_loads(lab):
+    lab.package("", links=[lab.library(lab.root / "libGLX9.so.1", "")], init="")
+    assert missing(lab.examine(None)) == {"libGLX9.so.1"}
+
+
+@pytest.mark.parametrize(
+    ("needed", "cause", "clue"),
+    [
+        ("libc.musl-x86_64.so.1", Cause.SYSTEM_RUNTIME, Clue.OTHER_LIBC),
+        ("libpython3.5m.so.1.0", Cause.PYTHON_VERSION, Clue.OTHER_PYTHON),
+        ("libnvidia-absent.so.1", Cause.GPU_DRIVER, Clue.NOWHERE),
+        ("libcudart.so.9.0", Cause.CUDA_TOOLKIT, Clue.OTHER_SONAME),
+        ("libstdc++.so.4", Cause.MISSING_LIBRARY, Clue.OTHER_SONAME),
+    ],
+)
+def test_the_name_of_a_missing_library_can_show_the_cause(lab, needed, cause, clue):
+    runtime = lab.library("torch/lib/libcudart.so.12", "")
+    lab.torch("2.5.1", "", "-Wl,--no-as-needed", str(runtime), "-Wl,--as-needed")
+    lab.package("", links=[lab.library(lab.root / needed, "")], init=AFTER_TORCH)
+    assert f"{needed}: cannot open" in lab.import_error()
+    (finding,) = lab.examine().findings
+    assert (finding.library, finding.cause, finding.clue) == (needed, cause, clue)
+
+
+@pytest.mark.parametrize(
+    ("provided", "used", "cause"),
+    [
+        ("int blend() { return 0; }", calls("blend"), Cause.MISSING_LINK),
+        (defines("blend"), "int blend(); int use() { return blend(); }", Cause.MISSING_LINK),
+        (defines("paint_old"), calls("paint_new"), Cause.DEPENDENCY_VERSION),
+        (defines("paint_old"), calls("anything"), None),
+        (defines("paint_old"), calls("__atomic_absent_16"), None),
+        (
+            "namespace paint { int old() { return 0; } }",
+            "namespace paint { int fresh(); } int use() { return paint::fresh(); }",
+            Cause.DEPENDENCY_VERSION,
+        ),
+        (
+            "namespace paint { int old() { return 0; } }",
+            "namespace paint { struct Own { int a(), b(); }; int Own::a() { return b(); } }",
+            Cause.MISSING_LINK,
+        ),
+    ],
+)
+def test_relatives_of_a_symbol_show_whose_it_is(lab, provided, used, cause):
+    paint = lab.library(lab.root / "libpaint.so", provided)
+    lab.package(used, rpath(lab.root), links=[paint])
+    (finding,) = lab.examine().findings
+    assert finding.symbol in lab.import_error()
+    assert finding.cause is cause
+
+
+def test_all_symbols_are_listed_and_the_first_are_explained(lab, monkeypatch):
+    monkeypatch.setattr(explain, "MOST_EXPLAINED", 2)
+    lab.package(calls("one", "two", "three"))
+    causes = [finding.cause for finding in lab.examine().findings]
+    assert causes == [Cause.MISSING_LINK, Cause.MISSING_LINK, None]
