@@ -48,6 +48,7 @@ def _diagnose(reading: Reading, report: Report, project: Project) -> Diagnosis:
     certainty = certainty_of(weighing, causes)
     candidates = _candidates(causes)
     adviser = Adviser(situation, signals, project)
+    fixes = adviser.fixes(candidates[0])
     return Diagnosis(
         failures=tuple(map(_with_demangled, (situation.failure, *reading.failures[1:]))),
         environment=situation.environment,
@@ -56,10 +57,10 @@ def _diagnose(reading: Reading, report: Report, project: Project) -> Diagnosis:
         certainty=certainty,
         verdict=adviser.verdict(candidates, certainty),
         reason=reason(situation, weighing, candidates[0]),
-        fixes=adviser.fixes(candidates[0]),
+        fixes=fixes,
         questions=adviser.questions(candidates, certainty),
         evidence=evidence(situation, weighing, causes, model, seen),
-        runners_up=tuple(map(adviser.runner_up, candidates[1:])),
+        runners_up=tuple(adviser.runners_up(candidates[1:], fixes)),
         earlier=earlier_reports(situation.symbol, candidates[0], report),
         package=situation.package.name if situation.package else None,
         in_training_data=not model.trained_on.isdisjoint(fingerprints(report)),

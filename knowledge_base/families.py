@@ -22,6 +22,8 @@ class Family(Struct, frozen=True, forbid_unknown_fields=True):
     """A pattern for the beginning of the version tag."""
     library: str | None = None
     """The beginning of the owner's file name."""
+    link: str | None = None
+    """The linker flag, where the owner is a single library."""
     about: str | None = None
     """What its absence means, as one sentence of the comment."""
     odds: dict[Cause, float] = {}
@@ -64,7 +66,7 @@ def family_of(symbol: Symbol | None, version_tag: str | None) -> Family:
 
 
 def family_of_package(package: str) -> Family | None:
-    """The general family of an indexed package: the one of its name, or else the last to name it."""
+    """The general family of an indexed package: the one of its name, or the last to name it."""
     naming = [family for family in families() if family.package == package]
     return next(
         (family for family in naming if family.id == package), naming[-1] if naming else None

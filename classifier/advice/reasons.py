@@ -16,6 +16,7 @@ MOST_RULES_SHOWN = 4
 # A lead in log-odds below this decided nothing.
 SMALLEST_LEAD = 0.5
 
+_PLACES = {"word": "text"}
 _FACTS_SHOWN = ("python", "torch", "tensorflow", "cuda", "driver", "glibc")
 
 
@@ -23,7 +24,7 @@ def reason(situation: Situation, weighing: Weighing, cause: Cause) -> str:
     if proof := situation.failure.proof:
         return proof.reason
     own_reason = weighing.project_rule.reason if weighing.project_rule else None
-    in_binaries = " ".join(_in_binaries(situation, cause))
+    in_binaries = " ".join((*_who_has_it(situation), *_in_stated_release(situation, cause)))
     meaning = own_reason or " ".join(filter(None, (in_binaries, situation.family.about)))
     strongest = _deciding_rules(weighing, cause, None)[:1]
     return (
@@ -56,29 +57,36 @@ def _what_is_missing(situation: Situation) -> str:
     return f"{file or 'It'} needs {name}{origin}."
 
 
-def _in_binaries(situation: Situation, cause: Cause) -> Iterator[str]:
+def _who_has_it(situation: Situation) -> Iterator[str]:
     binaries, owner = situation.binaries, situation.family.owner
-    findings, stated = binaries.findings, binaries.stated
     owner = owner[0].upper() + owner[1:] if owner.startswith("the ") else owner
     if runtime := binaries.runtime:
         systems = f", as in {listed(runtime.distributions[:3])}" if runtime.distributions else ""
-        yield f"That came with {'glibc' if runtime.package == 'glibc' else 'GCC'} {runtime.since}{systems}."
+        maker = "glibc" if runtime.package == "glibc" else "GCC"
+        yield f"That came with {maker} {runtime.since}{systems}."
     elif binaries.span and situation.family.kind == "driver":
         yield f"The driver has that for CUDA {binaries.span}."
-    elif binaries.span and "everywhere" not in findings:
+    elif binaries.span and "everywhere" not in binaries.findings:
         yield f"{owner} has that in {binaries.span}."
     elif binaries.span and not situation.family.about:
         yield f"It belongs to {situation.family.owner}."
-    if "twin" in findings:
+
+
+def _in_stated_release(situation: Situation, cause: Cause) -> Iterator[str]:
+    binaries = situation.binaries
+    findings, stated = binaries.findings, (binaries.stated or "").partition("+")[0]
+    if "twin" in findings and cause is Cause.CXX11_ABI:
         yield f"{stated} has the same function under the other C++ ABI."
     elif "lacks" in findings and binaries.sibling and situation.symbol:
         yield _other_signature(stated, situation.symbol, binaries.sibling)
-    elif cause is Cause.CXX11_ABI and "mostly_twin" in findings:
+    elif cause is Cause.CXX11_ABI and "twin_next_door" in findings:
         yield "Other releases, and other distributors' builds, have it under the other C++ ABI."
     elif hosts.is_snapshot(situation) and stated:
         yield f"Your {code(stated)} is a snapshot, which can differ from every release."
     elif "exports" in findings and cause is Cause.FRAMEWORK_VERSION:
         yield f"That includes {stated}, so another installation may be the one that is loaded."
+    elif "exports" in findings and cause is Cause.CUDA_TOOLKIT:
+        yield f"That includes your {stated}, so an older runtime is being loaded, or none."
     elif "exports" in findings and cause is Cause.CXX11_ABI:
         yield f"Builds of {stated} differ in their C++ ABI, and the name depends on it."
 
@@ -137,5 +145,6 @@ def _from_model(
     leads = {f: lean - against.get(f, 0) for f, lean in model.leanings(features, first).items()}
     if model.blend.model * sum(leads.values()) >= SMALLEST_LEAD:
         strongest = sorted(leads, key=lambda feature: (-leads[feature], feature))
-        words = dict.fromkeys(code(feature.partition(":")[2]) for feature in strongest[:3])
-        yield f"Past reports with {listed(list(words))} mostly had this cause."
+        parts = (feature.partition(":") for feature in strongest[:3])
+        named = [f"{code(value)} in the {_PLACES.get(group, group)}" for group, _, value in parts]
+        yield f"The classifier of past reports agrees, mostly for {listed(named)}."

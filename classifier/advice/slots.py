@@ -6,7 +6,7 @@ from collections.abc import Callable
 from classifier.evidence import hosts
 from classifier.evidence.signals import needed_abi, platform_of
 from classifier.evidence.situation import Situation
-from classifier.wording import code
+from classifier.wording import code, listed
 from knowledge_base import pairings
 from knowledge_base.families import family_named
 from knowledge_base.index.versions import release_numbers
@@ -44,9 +44,9 @@ def _pyg_page(situation: Situation) -> str | None:
 def _wheel_tags(situation: Situation) -> str:
     torch, python = (_numbers(situation.fact(key), 2) for key in ("torch", "python"))
     cuda = _numbers(situation.fact("torch_cuda") or situation.fact("cuda"), 1)
-    abi = hosts.host_abi(situation) or {"old": "cxx11", "cxx11": "old"}.get(
-        needed_abi(situation) or "" if "twin" in situation.binaries.findings else ""
-    )
+    abi = hosts.host_abi(situation)
+    if not abi and "exports" in situation.binaries.findings and needed_abi(situation) == "old":
+        abi = "cxx11"  # The release has the old-ABI name, so this build of it is the other kind.
     if not abi and torch and not hosts.is_from_conda(situation):
         abi = "old"
     tags = (
@@ -55,7 +55,7 @@ def _wheel_tags(situation: Situation) -> str:
         f"`cxx11abi{'TRUE' if abi == 'cxx11' else 'FALSE'}`" if abi else "its C++ ABI",
         f"`cp{python.replace('.', '')}`" if python else "your Python",
     )
-    return f"{', '.join(tags[:-1])} and {tags[-1]}"
+    return listed(tags)
 
 
 def _subject(situation: Situation) -> str | None:
@@ -66,7 +66,8 @@ def _subject(situation: Situation) -> str | None:
 
 
 def _source(situation: Situation) -> str | None:
-    return situation.package and (situation.package.source or situation.package.name)
+    package = situation.package
+    return (package.source or package.name) if package else None
 
 
 def _no_binary(situation: Situation) -> str | None:
@@ -82,14 +83,13 @@ def _build_variables(situation: Situation) -> str | None:
 
 
 def _last_release(situation: Situation) -> str | None:
-    return situation.package and pairings.last_release(
-        situation.package.name, situation.fact("python")
-    )
+    package = situation.package
+    return pairings.last_release(package.name, situation.fact("python")) if package else None
 
 
 def _last_host(situation: Situation) -> str | None:
-    release = _last_release(situation)
-    return release and situation.package and pairings.host_for(situation.package.name, release)
+    package, release = situation.package, _last_release(situation)
+    return pairings.host_for(package.name, release) if package and release else None
 
 
 def _pinned_dependency(situation: Situation) -> str | None:
@@ -100,20 +100,9 @@ def _pinned_dependency(situation: Situation) -> str | None:
     return pairings.host_requirement("torch", torch, library)
 
 
-def _link_flag(situation: Situation) -> str | None:
-    library = situation.family.library or ""
-    is_one_library = library not in (
-        "libQt",
-        "libboost",
-        "libopencv",
-        "libav",
-        "libabsl",
-        "libwx",
-        "libicu",
-        "libglib",
-        "libmkl",
-    )
-    return f"-l{library[3:].removesuffix('.so')}" if library and is_one_library else None
+def _wheels_link(situation: Situation) -> str | None:
+    package = situation.package
+    return f"[its releases]({package.wheels})" if package and package.wheels else None
 
 
 def _uses_uv(situation: Situation) -> bool:
@@ -125,7 +114,7 @@ TRUSTED: dict[str, Slot] = {
     "pip": lambda s: "uv pip" if _uses_uv(s) else "python -m pip",
     "yes": lambda s: "" if _uses_uv(s) else " --yes",
     "grep": lambda s: "findstr /i" if platform_of(s) == "windows" else "grep -i",
-    "package": lambda s: s.package and s.package.name,
+    "package": lambda s: s.package.name if s.package else None,
     "source": _source,
     "no_binary": _no_binary,
     "build_variables": _build_variables,
@@ -152,10 +141,8 @@ PROSE: dict[str, Slot] = {
     "other_abi": lambda s: {"old": "new", "cxx11": "old"}.get(needed_abi(s) or ""),
     "wanted_abi_flag": lambda s: {"old": "1", "cxx11": "0"}.get(needed_abi(s) or ""),
     "wheel_tags": _wheel_tags,
-    "wheels_link": lambda s: (
-        s.package and s.package.wheels and f"[its releases]({s.package.wheels})"
-    ),
-    "link_flag": _link_flag,
+    "wheels_link": _wheels_link,
+    "link_flag": lambda s: s.family.link,
 }
 
 

@@ -38,9 +38,10 @@ class Adviser:
         shipped = (Fix(*filled) for filled in self._fill(advice()[cause].fix))
         return (*own, *islice(shipped, MOST_FIXES))
 
-    def runner_up(self, cause: Cause) -> Fix:
-        fix = self.fixes(cause)[0]
-        return Fix(f"It may be {advice()[cause].candidate}. {fix.text}", fix.command)
+    def runners_up(self, causes: Sequence[Cause], given: Sequence[Fix]) -> Iterator[Fix]:
+        for cause in causes:
+            if (fix := self.fixes(cause)[0]) not in given:
+                yield Fix(f"It may be {advice()[cause].candidate}. {fix.text}", fix.command)
 
     def questions(self, candidates: Sequence[Cause], certainty: Certainty) -> tuple[Question, ...]:
         if certainty is Certainty.CERTAIN:

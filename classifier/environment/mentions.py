@@ -19,7 +19,7 @@ _PLATFORMS = {
 }
 _VERSION_AFTER_NAME = re.compile(
     r"(?:3(?= ))?(?P<gap>(?:[ \t:=*`'\"\[(|,._-]|\n(?=[*`\s]{0,4}v?\d)|\n{1,2}(?=version: )"
-    r"|version|ver\b|v(?=\d)|is\b|/cudnn|\([^()\n]{0,50}\)|and how it was installed|\n\n(?=v?\d)"
+    r"|version|ver\b|v(?=\d)|is\b|prints|shows|says|reports|returns|/cudnn|\([^()\n]{0,50}\)|and how it was installed|\n\n(?=v?\d)"
     rf"){{0,60}}?)(?P<version>{VERSION}{BUILD_TAG})(?P<next>.?.?)",
     re.ASCII,
 )
@@ -27,7 +27,7 @@ _NOT_THE_REPORTERS_OWN = re.compile(
     r"\b(?:docs?|documentation|readme|guide|requires?|required|recommend\w*|tested|supports?"
     r"|(?<!not )(?:fine|works?|worked|working|ok|green) (?:on|with|under|in|for)|earlier|previously"
     r"|before|i had|(?:also |i )tried|other|different|e\.g\.|built (?:for|against|with)|than"
-    r"|(?:upgrad|downgrad|mov|switch|updat)\w+ from|nvidia-smi|driver)\b(?:[^.\n;]|\.\w)*$"
+    r"|(?:upgrad|downgrad|mov|switch|updat)\w+ from|nvidia-smi|nvidia(?=: \d)|driver)\b(?:[^.\n;]|\.\w)*$"
 )
 _CLAIMED = re.compile(
     r"(?s:.*)\b(?:i'?m on|i am on|i have|i use|i'?m using|i am using|mine is|but|now)\b"

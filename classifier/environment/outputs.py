@@ -1,5 +1,7 @@
 """Facts in what tools print and in paths. To teach a new one, add a row."""
 
+# ruff: noqa: E501 - one row a line reads best.
+
 import re
 from collections.abc import Iterator
 from functools import cache

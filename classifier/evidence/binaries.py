@@ -13,6 +13,21 @@ from knowledge_base.symbols import Symbol
 # The fact that gives a package's version, where it goes by another name.
 _STATED_AS = {"cudart": "cuda", "cuda-driver": "driver_cuda", "nvml": "driver_cuda"}
 
+# Each is the signal `index:FINDING`.
+FINDINGS = {
+    "exported": "some release of the owner exports the symbol",
+    "everywhere": "every release that the reporter could have does",
+    "changed": "a release next to those has changed or dropped the function",
+    "added": "only older releases lack it",
+    "removed": "only newer releases lack it",
+    "twin_next_door": "a release next to those has the function under the other C++ ABI",
+    "exports": "the reported release exports it",
+    "lacks": "the reported release does not, and others do",
+    "twin": "the reported release has the function under the other C++ ABI",
+    "too_old": "the reported release is older than all that have the function",
+    "too_new": "the reported release is newer than all that have the function",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Binaries:
@@ -29,7 +44,6 @@ class Binaries:
     """Set where only the twin shows that the name depends on the ABI."""
     runtime: TagExport | None = None
     findings: frozenset[str] = frozenset()
-    """Each is the signal `index:FINDING`."""
 
 
 def look_up(
@@ -44,7 +58,7 @@ def look_up(
     exporters = tuple(Exporter(e.package, e.releases) for e in index.exporters(symbol.name))
     owner = family.package or ""
     stated_fact = environment.get(_STATED_AS.get(owner, owner))
-    stated = stated_fact and stated_fact.value
+    stated = stated_fact.value if stated_fact else None
     releases = next((e.releases for e in exporters if e.package == owner), ())
     siblings = index.siblings(symbol.name) if index.releases(owner) else ()
     twins = _releases_of([sibling for sibling in siblings if sibling.is_abi_twin], owner)
@@ -92,20 +106,23 @@ def _plausible(owner: str, environment: Mapping[str, Fact], index: ExportIndex) 
 def _over_releases(
     exporting: Sequence[str], twins: set[str], plausible: Sequence[str]
 ) -> Iterator[str]:
-    if not exporting and not twins:
+    if not exporting:
+        yield from ("twin_next_door",) if twins else ()
         return
-    lacking = set(plausible).difference(exporting)
-    with_twin, with_neither = lacking & twins, lacking - twins
-    if exporting:
-        yield "exported"
-    if not lacking:
+    yield "exported"
+    first, last = release_numbers(exporting[0]), release_numbers(exporting[-1])
+    older = [release for release in plausible if release_numbers(release) < first]
+    newer = [release for release in plausible if release_numbers(release) > last]
+    # People are seldom far from the release that a file was built for.
+    next_door = {*older[-1:], *newer[:1]}
+    if set(exporting).issuperset(plausible):
         yield "everywhere"
-    if with_neither:
+    if next_door & twins:
+        yield "twin_next_door"
+    if next_door - twins:
         yield "changed"
-    if with_twin and len(with_twin) >= len(with_neither):
-        yield "mostly_twin"
-    if with_neither and plausible[-1] in exporting:
-        yield "added"
+    if next_door - twins and not (older and newer):
+        yield "added" if older else "removed"
 
 
 def _why_lacking(stated: Sequence[str], exporting: Sequence[str], twins: set[str]) -> Iterator[str]:

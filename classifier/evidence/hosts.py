@@ -60,3 +60,9 @@ def matching_release(situation: Situation) -> str | None:
     if not package or not installed:
         return None
     return pairings.release_for(package.name, installed, situation.fact("python"))
+
+
+def has_no_match(situation: Situation) -> bool:
+    """Only of a host release that is known: a newer one may have a match that is not."""
+    is_known = pairings.pythons(situation.host or "", host_version(situation) or "")
+    return bool(is_known) and not matching_release(situation)

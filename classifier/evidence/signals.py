@@ -19,6 +19,7 @@ _PLATFORM_OF_SHAPE = {
     **dict.fromkeys(("dyld", "dyld_flat", "apple_ld"), "mac"),
     **dict.fromkeys(("windows", "ordinal", "msvc"), "windows"),
 }
+_LIBRARY_KINDS = ("dependency", "cuda_library", "option")
 _compiled = cache(re.compile)
 
 Condition = tuple[tuple[tuple[str, bool], ...], ...]
@@ -146,6 +147,8 @@ def _owner_needs_it(situation: Situation) -> bool:
 
 
 COMPUTED: dict[str, Callable[[Situation], object]] = {
+    "known_library": lambda s: s.family.kind in _LIBRARY_KINDS,
+    "library": lambda s: s.family.kind in (*_LIBRARY_KINDS, "unknown"),
     "named": lambda s: s.symbol,
     "cpp": lambda s: s.symbol and s.symbol.is_cpp,
     "tagged": lambda s: s.failure.version_tag,
@@ -166,5 +169,5 @@ COMPUTED: dict[str, Callable[[Situation], object]] = {
     "other_distributor": hosts.is_from_conda,
     "pair_mismatch": lambda s: hosts.pair_fits(s) is False,
     "pair_matches": hosts.pair_fits,
-    "has_matching_release": hosts.matching_release,
+    "has_no_match": hosts.has_no_match,
 }

@@ -17,7 +17,7 @@ _OTHER_LANGUAGES = re.compile(
 )
 _NATIVE_CONTEXT = re.compile(
     r"import|\.so\b|\.dylib|\.dll|\.node\b|dlopen|dyld|lookup error|\bload|\blink|\bld\b|librar"
-    r"|\bbuil[dt]|compil|install|报错",
+    r"|\.o\b|\.text|\bbuil[dt]|compil|install|报错",
     re.IGNORECASE,
 )
 # Libraries that a program tries, reports and goes on without, each with the words by which a
@@ -42,7 +42,8 @@ def is_other_sense(message: Message, text: str, whole_report: str) -> bool:
     failure = message.failure
     if failure.shape not in ("loader", "dyld", "ld") or not failure.symbol:
         return False
-    if is_mangled(failure.symbol) or failure.needed_by or failure.version_tag:
+    is_cpp = is_mangled(failure.symbol) or "::" in failure.symbol
+    if is_cpp or failure.needed_by or failure.version_tag:
         return False
     if failure.stage is Stage.LOAD and _OTHER_LANGUAGES.search(_around(message, text)):
         return True
