@@ -1,12 +1,15 @@
 """`triage index`"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import click
 
 from bot.cli import Command
 from knowledge_base.errors import InputError
+from knowledge_base.index.builder.progress import Progress
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -49,7 +52,7 @@ def add(
 @command.command(cls=Command)
 @click.argument("packages", nargs=-1)
 @click.option("--recipes", type=EXISTING_FILE, help="What to index.  [default: the shipped list]")
-@click.option("--output", type=FOLDER, help="The index files' folder.  [default: the shipped one]")
+@click.option("--output", type=FOLDER, help="The index files' folder.  [default: the recipes' own]")
 @cache_option
 def build(
     packages: tuple[str, ...], recipes: Path | None, output: Path | None, cache: Path
@@ -63,10 +66,11 @@ def build(
     listed = load_recipes(recipes or SHIPPED_RECIPES)
     chosen = {name: listed[name] for name in _chosen(packages, list(listed))}
     # A maintainer's own recipes must not write into the installed program.
-    update = Update(Shelf(cache), output or (recipes.parent if recipes else SHIPPED_FOLDER), _tell)
-    update.run(chosen)
-    click.echo("\n".join(update.added) or "Nothing new.")
-    _exit_on(update.failures)
+    folder = output or (recipes.parent if recipes else SHIPPED_FOLDER)
+    with _progress() as progress:
+        update = Update(Shelf(cache), folder, progress)
+        update.run(chosen)
+        click.echo("\n".join(update.added) or "Nothing new.")
 
 
 @command.command(cls=Command)
@@ -80,10 +84,9 @@ def pairings(packages: tuple[str, ...], output: Path | None, cache: Path) -> Non
     from knowledge_base.pairings.generate import HOSTS, Generator
     from knowledge_base.pairings.table import SHIPPED_TABLE
 
-    generator = Generator(shipped_index(), Shelf(cache), _tell)
     hosts = {name: HOSTS[name] for name in _chosen(packages, list(HOSTS))}
-    generator.update(output or SHIPPED_TABLE, hosts)
-    _exit_on(generator.failures)
+    with _progress() as progress:
+        Generator(shipped_index(), Shelf(cache), progress).update(output or SHIPPED_TABLE, hosts)
 
 
 @command.command("list", cls=Command)
@@ -109,12 +112,11 @@ def _chosen(asked: Sequence[str], known: Sequence[str]) -> Sequence[str]:
     return names or known
 
 
-def _tell(progress: str) -> None:
-    click.echo(progress, err=True)
-
-
-def _exit_on(failures: Sequence[str]) -> None:
-    if failures:
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    progress = Progress(partial(click.echo, err=True))
+    yield progress
+    if progress.failed:
         raise click.ClickException(
-            f"{len(failures)} could not be had (see above). The rest is saved."
+            f"Saved all but: {'; '.join(progress.failed)}. See above for why."
         )

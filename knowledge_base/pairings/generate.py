@@ -1,7 +1,7 @@
 """Making the pairing table from the wheels' own metadata and imports."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from knowledge_base.index import ExportIndex
 from knowledge_base.index.builder import clients
 from knowledge_base.index.builder.files import replace_file
-from knowledge_base.index.builder.recipes import PYTHONS, pythons_by_version
+from knowledge_base.index.builder.progress import Progress
 from knowledge_base.index.builder.shelf import Download, Shelf
 from knowledge_base.index.versions import version_key
 from knowledge_base.pairings.table import FORMAT, Table, Wheel, encode_table, load_table
@@ -38,8 +38,7 @@ EXTRAS = ("", "and-cuda", "tensorflow")
 class Generator:
     index: ExportIndex
     shelf: Shelf
-    report: Callable[[str], None]
-    failures: list[str] = field(default_factory=list)
+    progress: Progress
 
     def update(self, path: Path, hosts: Mapping[str, str] = HOSTS) -> None:
         """Saves after each package, and fetches nothing that the table has settled."""
@@ -56,20 +55,23 @@ class Generator:
     def _wheels(
         self, package: str, host: str | None, known: Mapping[tuple[str, str], Wheel]
     ) -> Iterator[Wheel]:
-        for version, pythons in pythons_by_version(package, PYTHONS).items():
-            download, old = Download(package, version, pythons[0]), known.get((package, version))
-            try:
-                requires = old.requires if old else self._requires(download, host)
-                linkable = old.linkable if old else None
-                if host and not _is_pin(requires.get(host, "")) and self._may_grow(host, linkable):
-                    linkable = self._linkable(download, host, requires.get(host, ""))
-                yield Wheel(package, version, tuple(pythons), requires, linkable)
-            except clients.FetchError as error:
-                self.failures.append(f"{package} {version}: {error}")
-                self.report(self.failures[-1])
+        with self.progress.attempt(package):
+            for version, pythons in clients.pythons_by_version(package).items():
+                with self.progress.attempt(f"{package} {version}"):
+                    old = known.get((package, version))
+                    yield self._wheel(Download(package, version, pythons[0]), pythons, host, old)
+
+    def _wheel(
+        self, download: Download, pythons: list[str], host: str | None, old: Wheel | None
+    ) -> Wheel:
+        requires = old.requires if old else self._requires(download, host)
+        linkable = old.linkable if old else None
+        if host and not _is_pin(requires.get(host, "")) and self._may_grow(host, linkable):
+            linkable = self._linkable(download, host, requires.get(host, ""))
+        return Wheel(download.name, download.version, tuple(pythons), requires, linkable)
 
     def _requires(self, download: Download, host: str | None) -> dict[str, str]:
-        self.report(f"{download.name} {download.version}")
+        self.progress.tell(f"{download.name} {download.version}")
         python = str(download.python)
         lines = clients.wheel_requirements(download.name, download.version, python)
         return {

@@ -42,13 +42,7 @@ class UnmeasurableError(Exception):
 
 
 def expands_within(name: str, limit: int) -> bool:
-    if _bound_by_counting(name) <= limit:
-        return True
-    try:
-        _walk_until_settled(name, limit)
-    except (UnmeasurableError, RecursionError):
-        return False
-    return True
+    return _bound_by_counting(name) <= limit or walks_within(name, limit)
 
 
 def _bound_by_counting(name: str) -> int:
@@ -63,11 +57,15 @@ def _bound_by_counting(name: str) -> int:
     return int(size)
 
 
-def _walk_until_settled(name: str, limit: int) -> None:
+def walks_within(name: str, limit: int) -> bool:
     """`T_` stands for part of a function's name, which may hold an outer function's `T_`."""
-    walk = _Walk(name, limit, parameter_size=WORD, pack_length=1)
-    for _ in range(walk.functions if PARAMETER.search(name) else 0):
-        walk = _Walk(name, limit, walk.largest_arguments, walk.longest_list)
+    try:
+        walk = _Walk(name, limit, parameter_size=WORD, pack_length=1)
+        for _ in range(walk.functions if PARAMETER.search(name) else 0):
+            walk = _Walk(name, limit, walk.largest_arguments, walk.longest_list)
+    except (UnmeasurableError, RecursionError):
+        return False
+    return True
 
 
 class _Walk:

@@ -5,12 +5,14 @@ import re
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
 
 from knowledge_base.errors import InputError
+from knowledge_base.index.builder.progress import FetchError
 from knowledge_base.index.builder.reading import Reading, read_source
 
 # pip does not take one manylinux tag to admit the older ones, so all are named.
@@ -18,16 +20,24 @@ PLATFORMS = (
     *(f"manylinux_2_{glibc}_x86_64" for glibc in range(45, 4, -1)),
     *(f"manylinux{year}_x86_64" for year in (2014, 2010, 1)),
 )
+PYTHONS = tuple(f"3.{minor}" for minor in range(6, 18))
 CONDA_CHANNEL = ("--override-channels", "--channel=conda-forge", "--platform=linux-64")
 TIMEOUT_SECONDS = 3600
 
 
-class FetchError(InputError):
-    """A client ran and failed."""
+@cache
+def pythons_by_version(distribution: str) -> dict[str, list[str]]:
+    """The final releases that have Linux x86-64 wheels, and the Pythons that those are for."""
+    found: dict[str, list[str]] = {}
+    for python in PYTHONS:
+        for version in _pip_versions(distribution, python):
+            found.setdefault(version, []).append(python)
+    if not found:
+        raise FetchError(f"pip finds no Linux x86-64 wheel of {distribution}. Check its index.")
+    return found
 
 
-def pip_versions(distribution: str, python: str) -> list[str]:
-    """The final releases that have a Linux x86-64 wheel for this Python."""
+def _pip_versions(distribution: str, python: str) -> list[str]:
     try:
         listing = _pip("index", "versions", distribution, python=python)
     except FetchError as error:
@@ -56,7 +66,9 @@ def wheel_requirements(distribution: str, version: str, python: str) -> list[str
 
 def conda_versions(name: str) -> list[str]:
     listing = msgspec.json.decode(_run(["micromamba", "search", "--json", *CONDA_CHANNEL, name]))
-    return sorted({package["version"] for package in listing["result"]["pkgs"]})
+    if not (packages := listing["result"].get("pkgs")):
+        raise FetchError(f"micromamba finds no {name} in conda-forge. Check the name.")
+    return sorted({package["version"] for package in packages})
 
 
 def read_conda_package(name: str, version: str, folder: Path) -> Reading:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from enum import StrEnum
-from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +17,6 @@ from knowledge_base.index.layout import BORROWED, PackageId, Prefixes, Title
 from knowledge_base.index.versions import release_numbers, version_key
 
 SHIPPED_RECIPES = Path(__file__).with_name("packages.toml")
-PYTHONS = tuple(f"3.{minor}" for minor in range(6, 17))
 FINAL_VERSION = re.compile(r"\d+(\.\d+)*[a-z]?")
 
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.+-]{0,99}\Z")]
@@ -41,8 +39,6 @@ class Origin(Struct, frozen=True, forbid_unknown_fields=True):
     conda: Name | None = None
     versions: str = ""
     each: Each = Each.MINOR
-    per_python: bool = False
-    """Its wheels are built for one Python each, so old releases need an old Python named."""
     bundled: bool = False
     """It carries the package within it, whose version the library's file name gives."""
     typedefs: tuple[str, ...] = ()
@@ -73,23 +69,12 @@ def load_recipes(path: Path = SHIPPED_RECIPES) -> dict[str, Recipe]:
 def downloads(origin: Origin) -> list[Download]:
     """Asks the registry which releases there are, and picks those that the origin means."""
     if origin.pip:
-        wheels = pythons_by_version(origin.pip, PYTHONS if origin.per_python else PYTHONS[-1:])
+        wheels = clients.pythons_by_version(origin.pip)
         offered = [Download(origin.pip, version, wheels[version][0]) for version in wheels]
     else:
         name = str(origin.conda)
         offered = [Download(name, version) for version in clients.conda_versions(name)]
-    if not offered:
-        raise clients.FetchError(f"No release of {origin.pip or origin.conda} was found.")
     return _choose(offered, origin)
-
-
-@cache
-def pythons_by_version(distribution: str, pythons: tuple[str, ...]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for python in pythons:
-        for version in clients.pip_versions(distribution, python):
-            found.setdefault(version, []).append(python)
-    return found
 
 
 def _choose(offered: Iterable[Download], origin: Origin) -> list[Download]:

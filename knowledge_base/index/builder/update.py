@@ -1,13 +1,13 @@
 """Bringing index files up to date with a recipe file, fetching only what they lack."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from knowledge_base.index.builder.clients import FetchError
 from knowledge_base.index.builder.draft import Draft
 from knowledge_base.index.builder.driver_api import driver_library
+from knowledge_base.index.builder.progress import FetchError, Progress
 from knowledge_base.index.builder.reading import Library, Reading
 from knowledge_base.index.builder.recipes import Each, Origin, Recipe, downloads
 from knowledge_base.index.builder.shelf import Download, Shelf
@@ -20,12 +20,10 @@ LIBRARY_VERSION = re.compile(r"\.so\.(\d+(?:\.\d+)+)$")
 class Update:
     shelf: Shelf
     folder: Path
-    report: Callable[[str], None]
+    progress: Progress
     added: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
 
     def run(self, recipes: Mapping[str, Recipe]) -> None:
-        """What cannot be had is noted in `failures`, and the rest goes on."""
         for file in dict.fromkeys(recipe.file for recipe in recipes.values()):
             path = self.folder / (file + SUFFIX)
             draft = Draft.load(path)
@@ -34,40 +32,34 @@ class Update:
                 if recipe.file == file:
                     self._update_package(draft, name, recipe)
             if draft.packages != before:
-                self.report(f"Writing {path}")
+                self.progress.tell(f"Writing {path}")
                 draft.save(path)
 
     def _update_package(self, draft: Draft, name: str, recipe: Recipe) -> None:
         sampled = any(origin.each is not Each.RELEASE for origin in recipe.origins)
         draft.describe(Package(name, recipe.title, Scope(recipe.keep, recipe.drop), sampled))
         for origin in recipe.origins:
-            for download in self._missing(draft.packages[name], origin):
-                try:
-                    reading = self.shelf.read(download)
-                    for version, libraries in _releases(reading, download, origin, recipe):
-                        release = Release(version, (reading.source,), download.version)
-                        draft.add(name, release, libraries)
-                        self.added.append(f"{name} {version}")
-                except FetchError as error:
-                    self._fail(f"{name}: {download.name} {download.version}: {error}")
+            with self.progress.attempt(f"{name} from {origin.pip or origin.conda}"):
+                self._add_missing(draft, name, origin, recipe)
 
-    def _missing(self, package: Package, origin: Origin) -> Iterator[Download]:
-        try:
-            wanted = downloads(origin)
-        except FetchError as error:
-            self._fail(f"{package.id}: {error}")
-            return
-        read = {release.source_version for release in package.releases}
-        missing = [download for download in wanted if download.version not in read]
+    def _add_missing(self, draft: Draft, name: str, origin: Origin, recipe: Recipe) -> None:
+        read = {release.source_version for release in draft.packages[name].releases}
+        missing = [download for download in downloads(origin) if download.version not in read]
         for number, download in enumerate(missing, 1):
-            self.report(
-                f"{package.id}: {download.name} {download.version} ({number}/{len(missing)})"
-            )
-            yield download
+            subject = f"{name} from {download.name} {download.version}"
+            self.progress.tell(f"{subject} ({number}/{len(missing)})")
+            with self.progress.attempt(subject):
+                self._add(draft, name, download, origin, recipe)
 
-    def _fail(self, message: str) -> None:
-        self.failures.append(message)
-        self.report(message)
+    def _add(
+        self, draft: Draft, name: str, download: Download, origin: Origin, recipe: Recipe
+    ) -> None:
+        reading = self.shelf.read(download)
+        known = {release.version for release in draft.packages[name].releases}
+        for version, libraries in _releases(reading, download, origin, recipe):
+            if version not in known:  # Where two downloads hold one release, the first counts.
+                draft.add(name, Release(version, (reading.source,), download.version), libraries)
+                self.added.append(f"{name} {version}")
 
 
 def _releases(

@@ -1,0 +1,59 @@
+"""Any index answers or raises InputError: python benchmarks/fuzz/index.py DIR
+
+Mutations would never get past the checksum and zstd, so the input is what those enclose: the
+catalogue, then the blocks, split at a marker. An empty DIR is seeded with a valid index.
+"""
+
+import sys
+import zlib
+from contextlib import suppress
+from itertools import accumulate
+from pathlib import Path
+
+import atheris
+import msgspec
+import zstandard
+
+with atheris.instrument_imports(include=["knowledge_base"]):
+    from knowledge_base.errors import InputError
+    from knowledge_base.index import ExportIndex, coverage, layout
+    from knowledge_base.index.layout import Catalogue, Package, Place, Release, Source
+
+MARKER = b"\xff\xff"
+NAMES = ("_ZN1a1fEi", "_ZN1a1fEl", "open", "a::f(int)", "_ZN1a1")
+FRAME_BYTES = 512
+
+
+def seed() -> bytes:
+    releases = tuple(Release(one, (Source("a.whl", "0" * 64),), one) for one in ("1.0", "1.1"))
+    package = Package("a", "A", releases=releases, version_tags={"A_1": "3"})
+    ends = tuple(accumulate([FRAME_BYTES] * 2))
+    catalogue = Catalogue((package,), (Place("a", "liba.so", "A_1"),), ("", "o"), ends)
+    blocks = (b"_ZN1a1fEi\t0:1\n_ZN1a1fEl\t0:2", b"open\t0:3")
+    return MARKER.join((msgspec.msgpack.encode(catalogue), *blocks))
+
+
+def read(data: bytes) -> None:
+    head, *blocks = map(zstandard.compress, data.split(MARKER))
+    rest = head + b"".join(block.ljust(FRAME_BYTES, b"\0") for block in blocks)
+    preamble = layout.PREAMBLE.pack(layout.MAGIC, layout.FORMAT, len(head), zlib.crc32(rest))
+    for file in (preamble + rest, layout.MAGIC + data):
+        with suppress(InputError):
+            ask(ExportIndex.from_bytes(file))
+
+
+def ask(index: ExportIndex) -> None:
+    coverage.table(index)
+    index.tag_exporters("A_1")
+    index.satisfying(NAMES)
+    for name in NAMES:
+        index.exporters(name)
+        index.presence("a", "1.0", name)
+        index.siblings(name)
+        index.complete(name)
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1], "seed").write_bytes(seed())
+    atheris.Setup(sys.argv, read)
+    atheris.Fuzz()

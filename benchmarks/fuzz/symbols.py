@@ -1,0 +1,41 @@
+"""No name is slow, raises, or outgrows its estimate: python benchmarks/fuzz/symbols.py DIR"""
+
+import sys
+
+import atheris
+import cxxfilt
+
+with atheris.instrument_imports(include=["knowledge_base"]):
+    from knowledge_base.index import shipped_index
+    from knowledge_base.symbols import parse_symbol, repair
+    from knowledge_base.symbols.demangle import MANGLED, MAX_MANGLED_LENGTH
+    from knowledge_base.symbols.expansion import LONGEST_ABBREVIATION, expands_within
+
+PARTS = ("readable", "qualified_name", "namespace", "parameters", "kind", "string_abi", "is_cpp")
+
+
+def read(data: bytes) -> None:
+    name = data.decode(errors="surrogateescape")
+    if MANGLED.fullmatch(name) and len(name) <= MAX_MANGLED_LENGTH:
+        check_estimate(name)
+    symbol = parse_symbol(name)
+    for part in PARTS:
+        getattr(symbol, part)
+    repair(name)
+    if len(data) % 8 == 0:
+        shipped_index().complete(name)
+        shipped_index().siblings(name)
+
+
+def check_estimate(name: str) -> None:
+    """The estimate counts characters of the name, of which two print as 70 at most."""
+    limit = next((2**power for power in range(4, 20) if expands_within(name, 2**power)), None)
+    try:
+        assert not limit or len(cxxfilt.demangle(name)) <= limit * LONGEST_ABBREVIATION // 2
+    except cxxfilt.InvalidName:
+        return
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, read)
+    atheris.Fuzz()

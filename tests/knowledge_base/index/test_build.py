@@ -1,0 +1,138 @@
+"""`triage index build`, with the real pip on a folder of wheels, and a stand-in for micromamba."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from knowledge_base.index import ExportIndex, State
+from knowledge_base.index.builder import clients
+from tests.packages import make_conda_package, make_wheel, serve_to_pip
+
+RECIPE = '[shapes]\ntitle = "Shapes"\nfile = "own"\nlibraries = ["libshapes*"]\n'
+TURN = "_ZN6shapes4turnEv"
+HEADER = """
+typedef CUresult (CUDAAPI *PFN_cuCtxCreate_v11040)(CUcontext *pctx, int extra);
+typedef CUresult (CUDAAPI *PFN_cuCtxCreate_v3020)(CUcontext *pctx);
+typedef CUresult (CUDAAPI *PFN_cuCtxCreate_v2000)(CUcontext *pctx);
+typedef CUresult (CUDAAPI *PFN_cuCtxCreate_v7000_ptsz)(CUcontext *pctx);
+"""
+
+
+@pytest.fixture
+def wheels(tmp_path, monkeypatch):
+    return serve_to_pip(tmp_path / "wheels", monkeypatch)
+
+
+@pytest.fixture
+def build(triage, tmp_path):
+    def run(recipe, *packages):
+        (tmp_path / "recipes.toml").write_text(recipe)
+        options = ("--recipes", tmp_path / "recipes.toml", "--cache", tmp_path / "cache")
+        return triage("index", "build", *options, *packages)
+
+    return run
+
+
+def test_only_what_is_missing_is_fetched(build, wheels, libraries, tmp_path):
+    def publish(version, python):
+        return make_wheel(
+            wheels, "shapes", version, {"libshapes.so": libraries[version]}, python=python
+        )
+
+    recipe, path = RECIPE + 'from = [{ pip = "shapes" }]', tmp_path / "own.symidx"
+    old = [publish("1.9.0", "cp310"), publish("1.10.0", "cp311"), publish("1.10.1", "cp311")]
+    first = build(recipe)
+    assert first.stdout == "shapes 1.9.0\nshapes 1.10.1\n"
+    assert "shapes 1.10.1 (2/2)" in first.stderr
+    before = path.read_bytes()
+
+    for wheel in old:
+        wheel.write_text("no longer to be had")
+    path.unlink()  # As if the run had been stopped before it wrote.
+    build(recipe)
+    assert path.read_bytes() == before
+
+    shutil.rmtree(tmp_path / "cache")
+    assert build(recipe).stdout == "Nothing new.\n"
+    publish("2.0.0", "cp311")
+    clients.pythons_by_version.cache_clear()
+    assert build(recipe, "Shapes").stdout == "shapes 2.0.0\n"
+    index = ExportIndex.open(path)
+    assert index.exporters(TURN)[0].releases == ("1.10.1", "2.0.0")
+    assert index.presence("shapes", "1.10.0", TURN).state is State.EXPORTED
+
+
+def test_what_cannot_be_had_is_named_and_the_rest_is_saved(build, wheels, libraries, tmp_path):
+    make_wheel(wheels, "kit", "7.0", {"libshapes.so.2.0.0": libraries["2.0.0"]})
+    make_wheel(wheels, "kit", "7.1", {"libshapes.so.2.0.0": libraries["2.0.0"]})
+    make_wheel(wheels, "kit", "8.0", {"libother.so": libraries["2.0.0"]})
+    make_wheel(wheels, "kit", "9.0", {}).write_text("broken")
+    result = build(RECIPE + 'from = [{ pip = "absent" }, { pip = "kit", bundled = true }]')
+    assert (result.exit_code, result.stdout) == (1, "shapes 2.0.0\n")
+    for reason in (
+        "no Linux x86-64 wheel of absent",
+        "holds none of libshapes*",
+        "from kit 8.0; shapes from kit 9.0",
+    ):
+        assert reason in result.stderr
+    assert ExportIndex.open(tmp_path / "own.symidx").releases("shapes") == ("2.0.0",)
+
+
+def test_a_changed_scope_is_read_again(build, wheels, libraries, tmp_path):
+    make_wheel(wheels, "shapes", "2.0.0", {"libshapes.so": libraries["2.0.0"]})
+    build(RECIPE + 'from = [{ pip = "shapes" }]')
+    build(RECIPE + 'keep = ["_shapes"]\nfrom = [{ pip = "shapes" }]')
+    index = ExportIndex.open(tmp_path / "own.symidx")
+    assert (bool(index.exporters("_shapes_version")), index.exporters(TURN)) == (True, ())
+
+
+def test_driver_functions_are_dated_by_their_typedefs(build, wheels, tmp_path):
+    make_wheel(wheels, "runtime", "11.8", {"include/cudaTypedefs.h": HEADER})
+    build(RECIPE + 'from = [{ pip = "runtime", typedefs = ["11.3", "11.4"] }]')
+    index = ExportIndex.open(tmp_path / "own.symidx")
+    assert index.exporters("cuCtxCreate_v3")[0].releases == ("11.4",)
+    for name in ("cuCtxCreate", "cuCtxCreate_v2", "cuCtxCreate_v2_ptsz"):
+        assert index.exporters(name)[0].releases == ("11.3", "11.4")
+
+
+def test_conda_packages_come_through_micromamba(build, libraries, tmp_path, monkeypatch):
+    package = make_conda_package(
+        tmp_path / "shapes-2.0-0.tar.bz2", {"libshapes.so": libraries["2.0.0"]}
+    )
+    listing = json.dumps({"result": {"pkgs": [{"version": "2.0"}, {"version": "2.1rc1"}]}})
+    (tmp_path / "micromamba").write_text(
+        f"""#!/bin/sh
+        case "$*" in
+          search*shapes) echo '{listing}' ;;
+          search*) echo '{{"result": {{"pkgs": []}}}}' ;;
+          create*shapes==2.0) cd "$CONDA_PKGS_DIRS" && cp {package} . && mkdir shapes-2.0-0 &&
+            tar xf {package} -C shapes-2.0-0 ;;
+        esac"""
+    )
+    (tmp_path / "micromamba").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    result = build(RECIPE + 'from = [{ conda = "shapes" }, { conda = "absent" }]')
+    assert result.stdout == "shapes 2.0\n"
+    assert "finds no absent" in result.stderr
+
+    monkeypatch.setenv("PATH", "")
+    assert "micromamba is not on PATH" in build(RECIPE + 'from = [{ conda = "shapes" }]').stderr
+
+
+@pytest.mark.parametrize(
+    ("recipe", "packages", "reason"),
+    [
+        ("[shapes", [], "Cannot use"),
+        (RECIPE + "from = [{}]", [], "either `pip` or `conda`"),
+        (RECIPE + 'from = [{ pip = "--index-url=x" }]', [], "pip"),
+        (RECIPE + 'from = [{ pip = "a", versions = "new" }]', [], "Invalid specifier"),
+        (RECIPE + "form = []", [], "unknown field `form`"),
+        (RECIPE + "from = []", ["torch"], "torch is not listed. Choose from: shapes"),
+    ],
+)
+def test_a_bad_recipe_is_refused_with_the_reason(build, recipe, packages, reason):
+    result = build(recipe, *packages)
+    assert result.exit_code == 2
+    assert reason in result.stderr

@@ -1,0 +1,84 @@
+import zlib
+
+import msgspec
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
+from knowledge_base.errors import InputError
+from knowledge_base.index import ExportIndex, layout
+from knowledge_base.index.builder import draft
+from knowledge_base.index.builder.reading import Library
+from knowledge_base.index.file import IndexFile
+from knowledge_base.index.layout import Package, Release
+
+
+def forge(blocks=(b"f\t0:1",), version=layout.FORMAT, **changes):
+    frames = [zstandard.compress(block) for block in blocks]
+    catalogue = {
+        "packages": [{"id": "a", "title": "A", "releases": [["1.0", [], "1.0"]]}],
+        "places": [["a", "liba.so", ""]],
+        "block_keys": [""],
+        "block_ends": [len(b"".join(frames[: end + 1])) for end in range(len(frames))],
+    }
+    head = zstandard.compress(msgspec.msgpack.encode(catalogue | changes))
+    rest = head + b"".join(frames)
+    return layout.PREAMBLE.pack(layout.MAGIC, version, len(head), zlib.crc32(rest)) + rest
+
+
+def test_a_file_written_to_the_documented_layout_is_read():
+    assert ExportIndex.from_bytes(forge()).exporters("f")[0].releases == ("1.0",)
+
+
+BAD_FILES = {
+    "empty": (b"", "not a symtriage index"),
+    "a Git LFS pointer": (b"version https://git-lfs.github.com/spec/v1\n", "not a symtriage index"),
+    "newer": (forge(version=2), "has index format 2.*Upgrade"),
+    "cut short": (forge()[:-3], "checksum"),
+    "too large": (forge() + bytes(layout.MAX_FILE_BYTES), "over 32 MiB"),
+    "catalogue bomb": (forge(padding=bytes(layout.MAX_CATALOGUE_BYTES)), "unpacks to more"),
+    "block bomb": (forge([bytes(layout.MAX_BLOCK_BYTES + 1)]), "unpacks to more"),
+    "markup in a title": (forge(packages=[{"id": "a", "title": "@all [x](y)"}]), "title"),
+    "a command in a library": (forge(places=[["a", "$(id)", ""]]), "places"),
+    "unknown package": (forge(places=[["b", "libb.so", ""]]), "does not list"),
+    "keys without blocks": (forge(block_keys=["", "x"]), "do not match"),
+    "unknown place": (forge([b"f\t7:1"]), "malformed"),
+    "no text": (forge([b"f\t\xff"]), "damaged"),
+    "unsorted": (forge([b"_ZN1aA\t0:1", b"A\t0:1"], block_keys=["", "_ZN1aB"]), "out of order"),
+}
+
+
+@pytest.mark.parametrize(("data", "reason"), BAD_FILES.values(), ids=BAD_FILES)
+def test_a_bad_file_is_refused_with_the_reason(data, reason):
+    def use():
+        index = ExportIndex.from_bytes(data)
+        index.exporters("f")
+        index.complete("_ZN1a")
+
+    with pytest.raises(InputError, match=reason):
+        use()
+
+
+def test_a_missing_or_empty_file_is_refused(tmp_path):
+    with pytest.raises(InputError, match="Cannot read the index"):
+        ExportIndex.open(tmp_path / "absent")
+    (tmp_path / "empty").touch()
+    with pytest.raises(InputError, match="not a symtriage index"):
+        ExportIndex.open(tmp_path / "empty")
+
+
+NAMES = st.text("ab_ é", min_size=1, max_size=5)
+
+
+@given(st.sets(NAMES), NAMES)
+def test_look_ups_agree_with_a_set_across_block_boundaries(names, probe):
+    contents = draft.Draft()
+    contents.describe(Package("a", "A"))
+    contents.add("a", Release("1", (), "1"), [Library("liba.so", [(n, None) for n in names], [])])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(draft, "BLOCK_BYTES", 20)
+        file = IndexFile(contents.to_bytes(), "test")
+    assert all(file.entries(name) for name in names)
+    assert bool(file.entries(probe)) == bool(list(file.names(probe + "\t"))) == (probe in names)
+    assert list(file.names(probe)) == sorted(name for name in names if name.startswith(probe))
