@@ -56,6 +56,8 @@ def unpaste(text: str) -> str:
         text = _INVISIBLE.sub("", text)
     if "[0" in text or "[3" in text or "[1" in text:
         text = _COLOURS.sub("", text)
+    # What a wrong code page leaves of a message's curly quotes.
+    text = text.replace("\N{REPLACEMENT CHARACTER}", "'")
     if "](http" in text:
         text = _LINK.sub(r"\1", text)
     return _LINE_PREFIXES.sub("\n", "\n" + text)[1:]

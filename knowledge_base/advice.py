@@ -16,6 +16,8 @@ class Template(Struct, frozen=True, forbid_unknown_fields=True):
     when: str = ""
     topic: str | None = None
     """Of the templates that share a topic, only the first that applies is used."""
+    only: bool = False
+    """Where it applies, none after it does."""
 
 
 class Advice(Struct, frozen=True, forbid_unknown_fields=True):

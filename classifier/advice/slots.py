@@ -15,7 +15,6 @@ Slot = Callable[[Situation], str | None]
 
 _PYTORCH_INDEX = "https://download.pytorch.org/whl/"
 _PYG_WHEELS = "https://data.pyg.org/whl/"
-_FLAVOUR = re.compile(r"\+(cpu|cu\d{2,3}|rocm\d\.\d(?:\.\d)?)$")
 
 
 def _numbers(version: str | None, parts: int) -> str | None:
@@ -23,21 +22,16 @@ def _numbers(version: str | None, parts: int) -> str | None:
     return ".".join(map(str, release_numbers(version)[:parts])) if version else None
 
 
-def _flavour(situation: Situation) -> str | None:
-    if tag := _FLAVOUR.search(situation.fact("torch") or ""):
-        return tag[1]
-    return "cpu" if situation.fact("torch_build") == "cpu" else None
-
-
 def _torch_index(situation: Situation) -> str:
-    """A torch with a build tag came from PyTorch's own index, and its companions must too."""
-    flavour, package = _flavour(situation), situation.package
+    """Another build than the default came from PyTorch's own index, and its companions must too."""
+    flavour, package = hosts.other_flavour(situation), situation.package
     is_there = package and ("pytorch_index" in package.tags or package.name == "torch")
     return f" --index-url {_PYTORCH_INDEX}{flavour}" if flavour and is_there else ""
 
 
 def _pyg_page(situation: Situation) -> str | None:
-    minor, flavour = _numbers(situation.fact("torch"), 2), _flavour(situation)
+    minor = _numbers(situation.fact("torch"), 2)
+    flavour = hosts.other_flavour(situation) or hosts.default_flavour(situation)
     return f"{_PYG_WHEELS}torch-{minor}.0+{flavour}.html" if minor and flavour else None
 
 
@@ -95,7 +89,7 @@ def _last_host(situation: Situation) -> str | None:
 def _pinned_dependency(situation: Situation) -> str | None:
     torch, library = _numbers(situation.fact("torch"), 3), situation.family.package
     # The pins were read from the default wheels; other builds pin other versions.
-    if not torch or not library or _flavour(situation):
+    if not torch or not library or hosts.other_flavour(situation):
         return None
     return pairings.host_requirement("torch", torch, library)
 
@@ -103,6 +97,11 @@ def _pinned_dependency(situation: Situation) -> str | None:
 def _wheels_link(situation: Situation) -> str | None:
     package = situation.package
     return f"[its releases]({package.wheels})" if package and package.wheels else None
+
+
+def _stated(situation: Situation) -> str | None:
+    version = situation.binaries.stated or hosts.host_version(situation)
+    return code(version) if version and hosts.is_snapshot(situation) else _numbers(version, 3)
 
 
 def _uses_uv(situation: Situation) -> bool:
@@ -133,8 +132,9 @@ PROSE: dict[str, Slot] = {
     "subject": lambda s: _subject(s) or "The failing library",
     "subject_lower": lambda s: _subject(s) or "the failing library",
     "owner": lambda s: s.family.owner,
+    "bare_owner": lambda s: re.sub(r"^(?:the|an?|another|one of the) ", "", s.family.owner),
     "host": lambda s: s.host and family_named(s.host).owner,
-    "stated": lambda s: _numbers(s.binaries.stated or hosts.host_version(s), 3),
+    "stated": _stated,
     "exporting_releases": lambda s: s.binaries.span,
     "first_release": lambda s: _numbers(next(iter(s.binaries.releases), None), 2),
     "needed_abi": lambda s: {"old": "old", "cxx11": "new"}.get(needed_abi(s) or ""),

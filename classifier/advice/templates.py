@@ -92,3 +92,5 @@ class Adviser:
             if template.topic:
                 covered.add(template.topic)
             yield text, command
+            if template.only:
+                return

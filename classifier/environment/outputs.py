@@ -64,7 +64,7 @@ ROWS = (
     Row("cuda", "nvidia/cuda:", _NUMBER, "a container's tag", Trust.FORM),
     Row("cuda", "/cuda", r"[-/](\d\d?\.\d)\b", "a path", Trust.HINT),
     Row("cuda", "cu", r"(?<![a-z]cu)(9|1\d)(\d)(?!\d)", "a build's name", Trust.HINT, r"\1.\2"),
-    Row("cuda", "cuda", r" ?(9|1\d)(?![\d.])", "the text", Trust.HINT),
+    Row("cuda", "cuda", r"(?<!\wcuda) ?(9|1\d)(?![\w.])", "the text", Trust.HINT),
     Row("torch", "torch", r"(?<=-torch)([12])(\d)(\d)-", "a build's name", Trust.HINT, r"\1.\2.\3"),
     Row("torch_cuda", "cuda used to build pytorch", rf" *: {_NUMBER}", "collect_env", Trust.TOOL),
     Row("driver_cuda", "nvidia", rf"[^\n]{{1,90}}cuda version: ?{_NUMBER}", "nvidia-smi", Trust.TOOL),

@@ -1,11 +1,19 @@
 """What follows from the reported build of PyTorch or TensorFlow."""
 
+import re
+
 from classifier.evidence.situation import Situation
 from knowledge_base import pairings
 from knowledge_base.index.versions import release_numbers
 
 # The first release whose default Linux wheel uses the new C++ ABI.
 _NEW_ABI_SINCE = {"torch": (2, 7), "tensorflow": (2, 9)}
+# The build of torch that pip installs by default, from each release on.
+_DEFAULT_FLAVOUR_SINCE = {
+    (1, 3): "cu101", (1, 5): "cu102", (1, 13): "cu117", (2, 1): "cu121", (2, 5): "cu124",
+    (2, 7): "cu126", (2, 8): "cu128", (2, 11): "cu130",
+}  # fmt: skip
+_FLAVOUR = re.compile(r"\+(cpu|cu\d{2,3}|rocm\d\.\d(?:\.\d)?)$")
 _NEW_ABI_BUILDS = ("ngc", "conda-forge")
 _SNAPSHOT_BUILDS = ("ngc", "nightly", "source")
 
@@ -28,6 +36,19 @@ def host_abi(situation: Situation) -> str | None:
     if host == "torch" and "+cu" in version:
         return "cxx11" if version.startswith("2.6") and "+cu126" in version else "old"
     return None
+
+
+def default_flavour(situation: Situation) -> str | None:
+    release = release_numbers(situation.fact("torch") or "")
+    earlier = [flavour for since, flavour in _DEFAULT_FLAVOUR_SINCE.items() if since <= release]
+    return earlier[-1] if earlier else None
+
+
+def other_flavour(situation: Situation) -> str | None:
+    """`cpu` or `cu118`, where torch is not the default build. That one shows a tag too."""
+    if tag := _FLAVOUR.search(situation.fact("torch") or ""):
+        return tag[1] if tag[1] != default_flavour(situation) else None
+    return "cpu" if situation.fact("torch_build") == "cpu" else None
 
 
 def is_snapshot(situation: Situation) -> bool:

@@ -29,6 +29,8 @@ class Situation:
     @property
     def host(self) -> str | None:
         """The framework that the failing file extends."""
+        if self.failure.proof and "host" in self.failure.proof.details:
+            return self.failure.proof.details["host"]
         if self.family.kind == "framework":
             return self.family.package
         if self.package and (self.package.host or "host" in self.package.tags):

@@ -9,6 +9,8 @@ from knowledge_base.families import family_of
 from knowledge_base.symbols import parse_symbol
 
 SHORT_REPORT = 3000
+# The error that ends a run is looked for in this much of a report's end.
+LONGEST_ENDING = 20_000
 
 _OTHER_LANGUAGES = re.compile(
     r"\berror\W{1,3}(?:A\d{4}|E\d{4}|TS\d+)\b|\.(?:asm|s|inc|tex|lisp|clj|scm|el|cfg|y|bnf)\b[(:]"
@@ -60,7 +62,8 @@ def is_harmless(message: Message, text: str, title: str) -> bool:
             continue
         if re.search(topic + _ABOUT_THE_WARNING, title, re.IGNORECASE):
             return False
-        if errors := _ERROR_LINE.findall(text, message.end):
+        ending = max(message.end, len(text) - LONGEST_ENDING)
+        if errors := _ERROR_LINE.findall(text, ending):
             return not re.search(topic, errors[-1], re.IGNORECASE)
         return warning == _DESKTOP_MODULES or len(text) > SHORT_REPORT
     return False

@@ -9,6 +9,7 @@ import pytest
 
 from classifier.advice.slots import PROSE, TRUSTED
 from classifier.diagnosis import Stage
+from classifier.doctor.findings import Clue, Route
 from classifier.environment.outputs import ROWS
 from classifier.evidence.binaries import FINDINGS
 from classifier.evidence.signals import COMPUTED, parse_condition
@@ -38,16 +39,9 @@ LABELS = {
     "package": {tag for package in packages() for tag in package.tags},
     "known": FACTS,
     "index": set(FINDINGS),
-    "hidden_by": {
-        "LD_LIBRARY_PATH",
-        "LD_PRELOAD",
-        "RPATH",
-        "RUNPATH",
-        "ld.so.cache",
-        "loaded_first",
-    },
-    "order": {"global"},
-    "runtime": {"musl"},
+    "hidden_by": set(Route),
+    "order": {"global", "host_first"},
+    "clue": set(Clue),
 }
 USED_SIGNALS = {
     name
@@ -96,7 +90,7 @@ def test_commands_use_only_slots_that_a_reporter_cannot_choose():
 
 @pytest.mark.parametrize("cause", Cause)
 def test_each_cause_has_a_verdict_and_a_fix_that_always_apply(cause):
-    always = {"subject", "subject_lower", "owner"}
+    always = {"subject", "subject_lower", "owner", "bare_owner"}
     for templates in (advice()[cause].verdict, advice()[cause].fix):
         assert any(
             not t.when and slots_of(t.text) | slots_of(t.command) <= always for t in templates
