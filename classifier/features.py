@@ -32,6 +32,6 @@ def features(situation: Situation) -> dict[str, float]:
     strengths = {}
     for group, values in groups.items():
         values.discard("")
-        strength = (0.5 if group == "word" else 1) / max(len(values), 1) ** 0.5
+        strength = 1 / max(len(values), 1) ** 0.5
         strengths.update({f"{group}:{value}": strength for value in sorted(values)})
     return strengths

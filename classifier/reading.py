@@ -3,20 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from classifier.diagnosis import Fact, Failure, Stage
+from classifier.diagnosis import Fact, Failure
 from classifier.environment.read import read_environment
 from classifier.evidence.binaries import look_up
 from classifier.evidence.ownership import owning_family
 from classifier.evidence.situation import Situation
 from classifier.failures.find import find_failures
 from classifier.failures.messages import lower_in_place
+from classifier.failures.names import is_mangled
 from classifier.paste import LONGEST_TEXT, unpaste
 from classifier.report import Report
 from classifier.screen import DOCTOR_BLOCK, mentions_failure
 from knowledge_base.errors import InputError
 from knowledge_base.index import ExportIndex
 from knowledge_base.packages import Package, package_named, package_of
-from knowledge_base.symbols import parse_symbol
+from knowledge_base.symbols import Symbol, parse_symbol
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,25 +61,33 @@ def _doctors_findings(posts: Sequence[str]) -> tuple[Sequence[Failure], Mapping[
 
 def situate(reading: Reading, index: ExportIndex) -> Situation:
     failure, environment = reading.failures[0], reading.environment
-    symbol = (
-        parse_symbol(index.complete(failure.symbol) or failure.symbol) if failure.symbol else None
-    )
+    symbol = _whole_symbol(failure, index)
     package = _failing_package(failure, reading.lowered)
     family = owning_family(failure, symbol, package, reading.lowered, index)
-    # A linker prints names demangled, and its reader knows them that way.
-    if symbol and failure.stage is Stage.LOAD:
+    # A damaged mangled name is given whole. Any other stays as its reader saw it.
+    if symbol and is_mangled(failure.symbol or ""):
         failure = replace(failure, symbol=symbol.name)
-    binaries = look_up(symbol, failure.version_tag, family, environment, index)
     return Situation(
-        failure,
-        symbol,
-        family,
-        package,
-        environment,
-        binaries,
-        reading.lowered,
-        reading.has_replied,
+        failure=failure,
+        symbol=symbol,
+        family=family,
+        package=package,
+        environment=environment,
+        binaries=look_up(symbol, failure.version_tag, family, environment, index),
+        lowered=reading.lowered,
+        has_replied=reading.has_replied,
+        others=tuple(parse_symbol(other.symbol) for other in reading.failures[1:] if other.symbol),
     )
+
+
+def _whole_symbol(failure: Failure, index: ExportIndex) -> Symbol | None:
+    if not failure.symbol:
+        return None
+    # Mach-O puts an underscore before every C name, and MSVC a prefix before one from a DLL.
+    name = failure.symbol.removeprefix("__imp_")
+    if failure.shape in ("dyld", "dyld_flat", "apple_ld") and not is_mangled(name):
+        name = name.removeprefix("_")
+    return parse_symbol(index.complete(name) or name)
 
 
 def _failing_package(failure: Failure, lowered: str) -> Package | None:

@@ -29,3 +29,16 @@ class Case(msgspec.Struct, frozen=True):
 @cache
 def shipped_cases() -> tuple[Case, ...]:
     return tuple(msgspec.json.Decoder(Case).decode_lines(CASES_FILE.read_bytes()))
+
+
+class GeneratedCase(msgspec.Struct, frozen=True):
+    """Written and labelled by a language model. For training only: never scored, never cited."""
+
+    title: str
+    body: str
+    cause: Cause
+    also: tuple[Cause, ...]
+
+
+def generated_cases() -> list[GeneratedCase]:
+    return msgspec.json.Decoder(GeneratedCase).decode_lines((DATA / "generated.jsonl").read_bytes())

@@ -27,13 +27,13 @@ def command(sources: tuple[str, ...], output_format: str, config_path: Path | No
     require_training_extra()
     from classifier.model import shipped_model
     from classifier.training.evaluate import GROUPINGS, METHODS, cross_validate, score, without
-    from classifier.training.examples import shipped_examples
+    from classifier.training.examples import generated_examples, shipped_examples
 
-    examples, background, trials = shipped_examples(), [], {}
+    examples, background, trials = shipped_examples(), generated_examples(), {}
     if sources:
         config, project = load_local(config_path)
         own = labelled_examples(sources, config, project, partial(click.echo, err=True))
-        examples, background = own, without(examples, own)
+        examples, background = own, without(examples + background, own)
         trials["The model in use"] = [(e, project.model or shipped_model()) for e in examples]
     for grouping in GROUPINGS:
         trials[f"Folds grouped by {grouping}"] = cross_validate(examples, grouping, background)

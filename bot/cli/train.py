@@ -35,15 +35,15 @@ def command(
     require_training_extra()
     from classifier.model import shipped_model
     from classifier.training.evaluate import cross_validate, score, without
-    from classifier.training.examples import shipped_examples
+    from classifier.training.examples import generated_examples, shipped_examples
     from classifier.training.fit import train
 
     if shipped:
-        model = train(shipped_examples())
+        model = train(shipped_examples(), generated_examples())
     else:
         config, project = load_local(config_path, with_model=False)
         own = labelled_examples(sources, config, project, partial(click.echo, err=True))
-        background = without(shipped_examples(), own)
+        background = without(shipped_examples() + generated_examples(), own)
         before = score((example, shipped_model()) for example in own)
         after = score(cross_validate(own, "repository", background))
         click.echo(f"Shipped model:                   top-1 {before.top_1}, top-2 {before.top_2}")

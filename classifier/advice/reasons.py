@@ -93,7 +93,9 @@ def _in_stated_release(situation: Situation, cause: Cause) -> Iterator[str]:
 
 def _other_signature(stated: str | None, needed: Symbol, present: Symbol) -> str:
     surplus = len(present.parameters or ()) - len(needed.parameters or ())
-    change = {-1: " with one parameter fewer", 1: " with one parameter more"}.get(surplus, "")
+    change = {-1: " with one parameter fewer", 1: " with one parameter more"}.get(
+        surplus, " with another signature"
+    )
     return f"{stated} has the same function{change}: {code(present.readable)}."
 
 

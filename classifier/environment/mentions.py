@@ -11,7 +11,7 @@ MOST_MENTIONS_OF_A_NAME = 200
 
 # Beside the packages: what else is named, how it is spelled, and how its versions begin.
 _PLATFORMS = {
-    "python": (("python",), r"[23]\."),
+    "python": (("python", "cpython"), r"[23]\."),
     "cuda": (("cudatoolkit", "cuda toolkit", "cuda"), r"(?:[789]|1\d)\."),
     "rocm": (("rocm",), r"[3-9]\."),
     "node": (("nodejs", "node"), r"\d"),
@@ -19,15 +19,20 @@ _PLATFORMS = {
 }
 _VERSION_AFTER_NAME = re.compile(
     r"(?:3(?= ))?(?P<gap>(?:[ \t:=*`'\"\[(|,._-]|\n(?=[*`\s]{0,4}v?\d)|\n{1,2}(?=version: )"
-    r"|version|ver\b|v(?=\d)|is\b|prints|shows|says|reports|returns|/cudnn|\([^()\n]{0,50}\)|and how it was installed|\n\n(?=v?\d)"
-    rf"){{0,60}}?)(?P<version>{VERSION}{BUILD_TAG})(?P<next>.?.?)",
+    r"|version|版本|ver\b|v(?=\d)|is\b|to\b|prints|shows|says|reports|returns|/cudnn"
+    r"|\([^()\n]{0,50}\)|and how it was installed|\n\n(?=v?\d)"
+    r"){0,60}?)"
+    rf"(?:(?:from )?{VERSION}{BUILD_TAG} ?(?:to|-+>|→) ?v?)?(?P<version>{VERSION}{BUILD_TAG})",
     re.ASCII,
 )
+# Each holds over the next few words of its sentence.
 _NOT_THE_REPORTERS_OWN = re.compile(
-    r"\b(?:docs?|documentation|readme|guide|requires?|required|recommend\w*|tested|supports?"
-    r"|(?<!not )(?:fine|works?|worked|working|ok|green) (?:on|with|under|in|for)|earlier|previously"
-    r"|before|i had|(?:also |i )tried|other|different|e\.g\.|built (?:for|against|with)|than"
-    r"|(?:upgrad|downgrad|mov|switch|updat)\w+ from|nvidia-smi|nvidia(?=: \d)|driver)\b(?:[^.\n;]|\.\w)*$"
+    r"\b(?:(?:docs?|documentation|readme|guide)(?: \w+)? (?:says?|lists?|states?|asks?|uses?)"
+    r"|requires?|requirements? (?:is|are)|recommend\w*|tested (?:on|with)|supports|needs?"
+    r"|(?<!not )(?:fine|works?|worked|working|ok|green) (?:on|with|under|in|for)"
+    r"|earlier|previously|i had|also tried|(?:an ?)?other (?:env|machine|computer)\w*"
+    r"|different env\w*|e\.g\.|built for|than|nvidia-smi|nvidia(?=: \d)|driver(?= version))"
+    r"\b(?:[^.\n;]|\.\w){0,50}$"
 )
 _CLAIMED = re.compile(
     r"(?s:.*)\b(?:i'?m on|i am on|i have|i use|i'?m using|i am using|mine is|but|now)\b"
@@ -35,7 +40,7 @@ _CLAIMED = re.compile(
 _PART_OF_A_PATH = re.compile(r"(?:https?://\S*|/\w*)$")
 _WHEEL_PAGE = re.compile(r"\S*(?:\.html|cxx11abi| (?:page|index)\b)")
 _FORM_LEAD = re.compile(r"[\s*#>|`\d.•+-]*(?:my |lib)?")
-_LISTING_LEAD = re.compile(r"\s*(?:\[(?:pip3?|conda)\] |name: )?")
+_LISTING_LEAD = re.compile(r"\s*(?:\[(?:pip3?|conda)\] |name: |\+ )?")
 _WIDE_GAP = re.compile(r" {2,}|\t+|==|\nversion: ")
 
 

@@ -10,7 +10,7 @@ from classifier.environment.sighting import Sighting, Trust
 
 _CUDA_TAG = re.compile(r"\+cu(\d{1,2})(\d)\b")
 _BUILD_MARKS = (
-    (r"\.nv\d", "ngc"),
+    (r"[.+]nv\d", "ngc"),
     (r"\+rocm", "rocm"),
     (r"\+cpu", "cpu"),
     (r"\.dev\d", "nightly"),

@@ -26,6 +26,8 @@ def owning_family(
     index: ExportIndex,
 ) -> Family:
     family = family_of(symbol, failure.version_tag)
+    if symbol is None and "nvmlerror" in lowered:
+        return family_named("nvml")
     if symbol is None:
         return family if failure.version_tag else _host_in_sight(package, lowered) or family
     is_custom_op = _OWN_TENSORFLOW_CODE.match(symbol.qualified_name)
@@ -73,6 +75,8 @@ def _is_own(failure: Failure, symbol: Symbol) -> bool:
 
 def is_named_after(symbol: Symbol | None, path: str) -> bool:
     """As `cvpods::f` is after `cvpods/_C.so`, and `curl_multi_poll` after `/usr/bin/curl`."""
+    if symbol is None and "nvmlerror" in lowered:
+        return family_named("nvml")
     if symbol is None:
         return False
     prefix = symbol.namespace or re.split(r"_|(?<=[a-z])[A-Z]", symbol.qualified_name.strip("_"))[0]

@@ -9,6 +9,7 @@ from classifier.evidence.ownership import is_named_after
 from classifier.evidence.situation import Situation
 from knowledge_base.index.versions import release_numbers
 from knowledge_base.rules import Signal, signals
+from knowledge_base.symbols import Kind
 
 # Signals in the text are looked for in this much of each end of a longer report.
 LONGEST_SEARCH = 64 * 1024
@@ -141,6 +142,13 @@ def _is_old_python(situation: Situation) -> bool:
     return release_numbers(situation.fact("python") or "4")[:2] <= (3, 7)
 
 
+def _others_with_strings(situation: Situation) -> set[bool]:
+    """Over the same library's other missing functions."""
+    namespace = situation.symbol and situation.symbol.namespace
+    kin = (other for other in situation.others if namespace and other.namespace == namespace)
+    return {bool(other.string_abi) for other in kin if other.kind is Kind.FUNCTION}
+
+
 def _owner_needs_it(situation: Situation) -> bool:
     library, name = situation.family.library, situation.failure.object or ""
     return bool(library and name.startswith((library, library.removeprefix("lib"))))
@@ -159,6 +167,9 @@ COMPUTED: dict[str, Callable[[Situation], object]] = {
     "own_name": lambda s: is_named_after(s.symbol, s.failure.needed_by or ""),
     "owner_needs": _owner_needs_it,
     "library_needs": lambda s: re.search(r"\.so\b|\.dylib", s.failure.object or ""),
+    "only_strings_fail": lambda s: needed_abi(s) and _others_with_strings(s) == {True},
+    "others_fail_too": lambda s: needed_abi(s) and False in _others_with_strings(s),
+    "functions_fail_too": lambda s: any(other.kind is Kind.FUNCTION for other in s.others),
     "bare_import": _is_bare_import,
     "old_python": _is_old_python,
     "unlinked_era": _is_from_unlinked_era,

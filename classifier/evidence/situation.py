@@ -22,6 +22,8 @@ class Situation:
     lowered: str
     """The whole report in lower case; empty when the doctor looked at files."""
     has_replied: bool = False
+    others: tuple[Symbol, ...] = ()
+    """The other symbols that are reported missing."""
 
     def fact(self, key: str) -> str | None:
         return self.environment[key].value if key in self.environment else None

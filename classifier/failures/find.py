@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from classifier.diagnosis import Failure, Stage
 from classifier.failures.messages import Message, find_messages
@@ -10,8 +11,15 @@ from classifier.failures.relevance import is_harmless, is_ldd_noise, is_other_se
 
 MOST_FAILURES = 20
 
-_TOLD_IN_PROSE = re.compile(r"undefined (?:\w+ )?symbol\b|symbol lookup error", re.IGNORECASE)
-_ABOUT_LOADING = re.compile(r"\bimport|\.so\b|\.node\b|dlopen|lookup error", re.IGNORECASE)
+_TOLD_IN_PROSE = re.compile(
+    r"(?:undefined|missing|unresolved) (?:\w+ )?symbol|symbol (?:lookup error|not found)",
+    re.IGNORECASE,
+)
+_ABOUT_LOADING = re.compile(
+    r"ImportError|\bimport(?:ing)? (?:\w+ ){0,3}(?:fail|stop|die|give|raise|complain|crash|hit)"
+    r"|(?:on|at|when|while|during|cannot|can't) import|\.so\b|\.node\b|dlopen|lookup error",
+    re.IGNORECASE,
+)
 _LOOSE_MANGLED_NAME = re.compile(r"(?<![\w(<])_?_Z[NTS\d]\w{6,}", re.ASCII)
 _LOOSE_LIBRARY = re.compile(r"(?<![\w.+-])[\w.+-]{1,200}\.so\b(?:\.\d+)*", re.ASCII)
 _SYMBOL_IN_TITLE = re.compile(r"(?<![\w.-])(\w*[a-z0-9]_\w+|_\w+) (?:is )?undefined", re.ASCII)
@@ -73,17 +81,16 @@ def _distinct(failures: Sequence[Failure]) -> tuple[Failure, ...]:
 
 def _told_in_prose(title: str, text: str) -> tuple[Failure, ...]:
     """A reporter who says "the import fails with an undefined symbol" and pastes no message."""
-    for count, phrase in enumerate(_TOLD_IN_PROSE.finditer(text)):
-        if count == MOST_FAILURES:
-            break
+    loose = _LOOSE_MANGLED_NAME.search(text)
+    for phrase in islice(_TOLD_IN_PROSE.finditer(text), MOST_FAILURES):
         nearby = text[max(0, phrase.start() - 150) : phrase.end() + 150]
-        loose = _LOOSE_MANGLED_NAME.search(text)
-        if _ABOUT_LOADING.search(nearby) or (loose and phrase.start() < len(title)):
+        is_named = loose and (phrase.start() < len(title) or loose[0][:20] in nearby)
+        if is_named or _ABOUT_LOADING.search(nearby):
             symbol = read_name(text, *loose.span())[0] if loose else None
             library = _LOOSE_LIBRARY.search(nearby)
             name = library[0] if library else None
             return (Failure(symbol, object=name, needed_by=name, shape="prose"),)
     named = _SYMBOL_IN_TITLE.search(title)
-    if named and _ABOUT_LOADING.search(title) and _LOOSE_LIBRARY.search(text):
+    if named and "import" in title.lower() and _LOOSE_LIBRARY.search(text):
         return (Failure(named[1], shape="prose"),)
     return ()

@@ -117,7 +117,7 @@ def _failure(shape: Shape, parts: dict[str, str | None], lead: str) -> Failure:
         symbol, tag = versioned[1], versioned[2]
     name, role = shape.name, shape.file_before
     line = lead[lead.rfind("\n") + 1 :]
-    if name == "loader" and _ASKED_BY_NAME.search(line):
+    if name == "dlsym" or (name == "loader" and _ASKED_BY_NAME.search(line)):
         name, role = "dlsym", "provides"
     needed_by, provider = parts.get("needed_by"), parts.get("provider")
     if provider and provider.lower() == "flat namespace":
@@ -126,7 +126,7 @@ def _failure(shape: Shape, parts: dict[str, str | None], lead: str) -> Failure:
     if role == "needs":
         needed_by = needed_by or named
     elif role == "provides":
-        provider = named
+        provider = provider or named
     about = needed_by or provider
     return Failure(
         symbol=symbol,

@@ -8,7 +8,7 @@ LONGEST_SYMBOL = 4096
 MOST_WRAPS = 8
 
 # Stands for NAME in a shape: decoration, then the name's first unbroken run.
-NAME_PATTERN = rf"[\"'`*]{{0,4}}(?P<name>[\w$?][\w$?@.*]{{0,{LONGEST_SYMBOL}}})"
+NAME_PATTERN = rf"(?:```\s*)?[\"'`*]{{0,4}}(?P<name>[\w$?][\w$?@.*]{{0,{LONGEST_SYMBOL}}})"
 
 _MANGLED = re.compile(r"_{0,3}Z[NTSLGnd\d]")
 _NESTED_NAME = re.compile(r"NK?\d")

@@ -30,6 +30,16 @@ _DYLD_DETAILS = (
 _LLD_DETAILS = r"(?:\s*>>> referenced by (?P<needed_by>[^\s:]+))?"
 _WHOLE_LINE = r"(?P<symbol>[^\n]+)"
 _DLL = r"(?P<needed_by>[^\s\"'`]+\.(?:dll|pyd|exe|node))"
+_ENTRY_POINT_IN_OTHER_LANGUAGES = (
+    "input point",
+    "输入点",
+    "prozedureinsprungpunkt",
+    "точка входа в процедуру",
+    "de entrada del procedimiento",
+    "de entrada do procedimento",
+    "point d'entrée de procédure",
+    "エントリ ポイント",
+)
 
 # Where two rows match at one place, the earlier wins.
 SHAPES = (
@@ -101,9 +111,20 @@ SHAPES = (
         before=r"relocating (?P<needed_by>[^\s:]+): (?P<symbol>[\w$.]+): ",
     ),
     Shape("android", "cannot locate symbol", rf":? NAME(?:{_QUOTE} referenced by {_NEEDED_BY})?"),
+    Shape(
+        "loader",
+        "resolve symbol",
+        r" NAME",
+        before=r"(?P<needed_by>[^\s:']{1,300}\.so[\d.]*)'?: can't ",
+    ),
+    # cffi, Dart, cuDNN, Julia, PostgreSQL and pynvml, where they hide the loader's words.
+    Shape("dlsym", "function/symbol", r" NAME' not found in library '(?P<provider>[^'\n]+)"),
+    Shape("dlsym", "symbol", r" NAME", before=r"(?:failed to lookup|could not load) "),
+    Shape("dlsym", "could not find function", r' NAME" in file "(?P<provider>[^"\n]+)'),
+    Shape("dlsym", "function not found", r"(?: for NAME)?", before=r"NVMLError\w*: "),
     # macOS
     Shape("dyld_flat", "symbol not found", r" in flat namespace:?\s*\(?NAME"),
-    Shape("dyld", "symbol not found", rf"\s?:\s*NAME{_DYLD_DETAILS}"),
+    Shape("dyld", "symbol not found", rf"\s?:\s*\(?NAME{_DYLD_DETAILS}"),
     Shape(
         "dlsym",
         "symbol not found",
@@ -119,8 +140,10 @@ SHAPES = (
         rf"(?:(?s:.{{0,200}}?){_DLL})?",
         file_before=None,
     ),
-    Shape("windows", "input point", rf"\s+NAME(?:(?s:.{{0,200}}?){_DLL})?", file_before=None),
-    Shape("windows", "输入点", rf"\s*NAME(?:(?s:.{{0,200}}?){_DLL})?", file_before=None),
+    *(
+        Shape("windows", words, rf"\s*NAME(?:(?s:.{{0,200}}?){_DLL})?", file_before=None)
+        for words in _ENTRY_POINT_IN_OTHER_LANGUAGES
+    ),
     Shape(
         "ordinal",
         "ordinal",

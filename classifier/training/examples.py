@@ -10,7 +10,7 @@ from classifier.project import Project
 from classifier.ranking import Weighing, weigh
 from classifier.reading import read_report, situate
 from classifier.report import Report
-from knowledge_base.cases import shipped_cases
+from knowledge_base.cases import generated_cases, shipped_cases
 from knowledge_base.causes import REPORT_CAUSES, Cause
 from knowledge_base.index import ExportIndex, shipped_index
 
@@ -60,5 +60,13 @@ def shipped_examples() -> list[Example]:
         )
         for case in shipped_cases()
         if case.cause
+    )
+    return [example for example in examples if example]
+
+
+def generated_examples() -> list[Example]:
+    examples = (
+        example_of(Report(case.title, case.body), case.cause, case.also, "", Project())
+        for case in generated_cases()
     )
     return [example for example in examples if example]

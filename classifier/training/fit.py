@@ -16,8 +16,8 @@ from classifier.training.examples import Example
 from knowledge_base.causes import Cause
 
 FOLDS = 5
-# A repository's own report counts as much as this many from elsewhere.
-OWN_WEIGHT = 4
+# An example counts as much as this many of the background: generated ones, or others' reports.
+OWN_WEIGHT = 3
 # The rules were written with the training reports in sight, so those reports would always ask for
 # more trust in them than new ones deserve: their share is capped.
 BLENDS = tuple(

@@ -35,6 +35,12 @@ LOAD_MESSAGES = [
     ("AttributeError: dlsym(0x7f, frob_it): symbol not found", "frob_it", None, None),
     ("AttributeError: function 'frob_it' not found", "frob_it", None, None),
     ("Unable to find an entry point named 'frob_it' in DLL 'x'.", "frob_it", None, None),
+    ("function/symbol 'frob_it' not found in library 'a.dll': error 0x7f", "frob_it", "a.dll", None),
+    ("Could not load symbol cudnnGetLibConfig. Error code 127", "cudnnGetLibConfig", None, None),
+    ('ERROR: could not find function "frob_it" in file "/x/a.so"', "frob_it", "a.so", None),
+    ("pynvml.NVMLError_FunctionNotFound: Function Not Found", None, None, None),
+    ("/x/a.so: can't resolve symbol 'frob_it'", "frob_it", "a.so", None),
+    ("dlopen(/x/a.so, 2): Symbol not found: (_frob)", "_frob", "a.so", None),
     ("Error relocating /x/a.so: __fgets_chk: symbol not found", "__fgets_chk", "a.so", None),
     ('/x/a.so: Undefined symbol "frob_it"', "frob_it", "a.so", None),
     ("ld.so.1: x: relocation error: file a.so: symbol frob_it: referenced symbol not found", "frob_it", "a.so", None),
@@ -45,6 +51,12 @@ LOAD_MESSAGES = [
     ("The procedure entry point Frob could not be located in the dynamic link library C:\\x\\a.dll.", "Frob", "a.dll", None),
     ("Unable to locate program input point ?f@n@@YAXXZ on dynamic link library a.dll", "?f@n@@YAXXZ", "a.dll", None),
     ("无法定位程序输入点 frob_it 于动态链接库 a.dll 上", "frob_it", "a.dll", None),
+    ('Der Prozedureinsprungpunkt "Frob" wurde in der DLL "a.dll" nicht gefunden.', "Frob", "a.dll", None),
+    ("Точка входа в процедуру Frob не найдена в библиотеке DLL a.dll", "Frob", "a.dll", None),
+    ("No se encuentra el punto de entrada del procedimiento Frob en a.dll", "Frob", "a.dll", None),
+    ("Sem o ponto de entrada do procedimento Frob na biblioteca a.dll", "Frob", "a.dll", None),
+    ("Le point d'entrée de procédure Frob est introuvable dans a.dll", "Frob", "a.dll", None),
+    ("プロシージャ エントリ ポイント Frob が a.dll から見つかりませんでした", "Frob", "a.dll", None),
     ("The ordinal 242 could not be located in the dynamic link library a.dll", None, "a.dll", None),
     ("OSError: [WinError 127] Die angegebene Prozedur wurde nicht gefunden", None, None, None),
     ("ImportError: DLL load failed: The specified procedure could not be found.", None, None, None),
@@ -177,6 +189,7 @@ LOOK_ALIKES = [
     "We should warn about an undefined symbol in rate expressions.",
     "LookupError: Ticker symbol not found. Try another exchange",
     "Error: symbol not found: AAPL",
+    "The compiler says undefined symbol: my_var when I load my script.",
     "code.asm(6): error A2006: undefined symbol : r10",
     "parser says undefined symbol: my_rule",
     "LaTeX Warning: There were undefined references.",
@@ -185,6 +198,8 @@ LOOK_ALIKES = [
     "version 1.2.3 not found, required by my lock file",
     "The entry point of the app is main.py, which loads a dynamic link library.",
     WARNING + "Traceback:\ntorch.OutOfMemoryError: CUDA out of memory",
+    "WARNING a.so: undefined symbol: f_g\nFileNotFoundError: no such file: out.h5",
+    "a.so: undefined symbol: f_g\nThat line is probably unrelated. The icon is blurry.",
     WARNING + "step finished\n" * 400,
     "/usr/lib/gvfs/libgvfscommon.so: undefined symbol: g_task_set_static_name\nNo window opens.",
 ]
@@ -192,7 +207,7 @@ LOOK_ALIKES = [
 
 @pytest.mark.parametrize("body", LOOK_ALIKES, ids=lambda body: body[:30])
 def test_stays_silent_on_look_alikes(body):
-    assert failures_in(body, title="It does not work") == ()
+    assert failures_in(body, title="It is slow") == ()
 
 
 @pytest.mark.parametrize(

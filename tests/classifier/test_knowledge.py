@@ -91,9 +91,12 @@ def test_commands_use_only_slots_that_a_reporter_cannot_choose():
 @pytest.mark.parametrize("cause", Cause)
 def test_each_cause_has_a_verdict_and_a_fix_that_always_apply(cause):
     always = {"subject", "subject_lower", "owner", "bare_owner"}
+    # A paired package is known by name and host, so it has the slots that its own fixes need.
+    conditions = ("", "!package:paired")
     for templates in (advice()[cause].verdict, advice()[cause].fix):
         assert any(
-            not t.when and slots_of(t.text) | slots_of(t.command) <= always for t in templates
+            t.when in conditions and slots_of(t.text) | slots_of(t.command) <= always
+            for t in templates
         )
 
 
