@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.events import ACTIONS
@@ -16,6 +17,18 @@ from tests.service_process import Service, wait_until
 INSTALLATIONS = 6
 QUICK_UPKEEP = {"TRIAGE_REDELIVERY_SECONDS": "1", "TRIAGE_TAKEOVER_SECONDS": "3"}
 POSTING = r"POST /repos/.*/\d+/comments"
+
+
+@dataclass
+class Expiry(Fault):
+    """Every token expires, in the middle of a job."""
+
+    github: FakeGitHub = None
+
+    def strikes(self, line):
+        if super().strikes(line):
+            self.github.expire_tokens()
+        return False
 
 
 class FaultRun:
@@ -32,7 +45,6 @@ class FaultRun:
 
     def play_round(self, size, loses_a_machine):
         self.add_faults(size)
-        self.github.expire_tokens()
         deliveries = self.make_deliveries(size)
         half = len(deliveries) // 2
         with ThreadPoolExecutor(4) as senders:
@@ -46,6 +58,7 @@ class FaultRun:
         self.services[0].start()
 
     def add_faults(self, size):
+        self.github.faults.append(Expiry("GET /repos/.*/comments", github=self.github))
         for _ in range(max(size // 50, 1)):
             skip = self.random.randrange(size // 4)
             self.github.faults += [

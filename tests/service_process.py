@@ -37,6 +37,8 @@ def environment_for(github):
 class Service:
     """Keeps its SQLite file and logs in `folder`. Keywords are environment variables."""
 
+    triage = TRIAGE
+
     def __init__(self, github, folder, **environ):
         self.github, self.folder = github, folder
         self.environ = environment_for(github) | UNPACED | environ
@@ -62,7 +64,7 @@ class Service:
         """After a stop or a kill, it comes back on the same port."""
         self._log_file = self.folder / f"service-{next(_runs)}.log"
         with self._log_file.open("w") as log:
-            command = [*TRIAGE, "serve", "--port", str(self.port)]
+            command = [*self.triage, "serve", "--port", str(self.port)]
             self.process = subprocess.Popen(command, env=self.environ, cwd=self.folder, stderr=log)
         try:
             wait_until(lambda: "Listening" in self.log or self.process.poll() is not None)

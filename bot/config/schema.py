@@ -102,11 +102,13 @@ def parse_config(data: bytes) -> Config:
             f"Write `version: {VERSION}`, or upgrade symtriage."
         )
     try:
-        return msgspec.convert(keys, Config)
+        config = msgspec.convert(keys, Config)
+        msgspec.json.encode(config)  # Fails on text that no comment could hold.
     except msgspec.ValidationError as error:
         raise ConfigError(_explain(str(error))) from error
     except UnicodeError as error:
         raise ConfigError("An escape such as `\\ud800` names no character. Remove it.") from error
+    return config
 
 
 def json_schema() -> dict[str, Any]:

@@ -63,6 +63,7 @@ def _adapt(node, whole, components):
     # GitHub's discriminators name values that its schemas lack; `oneOf` decides without them.
     left_out = ("examples", "example", "discriminator")
     copy = {k: _adapt(v, whole, components) for k, v in node.items() if k not in left_out}
-    if copy.get("nullable") is True and "enum" in copy:
-        copy["enum"].append(None)
+    # GitHub means `nullable` to allow null whatever stands beside it; OpenAPI does not.
+    if copy.get("nullable") is True and ("enum" in copy or "allOf" in copy):
+        return {"nullable": True, "anyOf": [{"nullable": True, "enum": [None]}, copy]}
     return copy

@@ -64,7 +64,10 @@ class Exchange:
     request: Request
     response: Response
     at: float
-    is_fault: bool
+
+    @property
+    def is_success(self):
+        return self.response.status_code < 300
 
     @property
     def line(self):
@@ -130,6 +133,11 @@ class FakeGitHub:
         form = serialization.PrivateFormat.TraditionalOpenSSL
         pem = serialization.Encoding.PEM
         return app_key().private_bytes(pem, form, serialization.NoEncryption()).decode()
+
+    @property
+    def endpoints(self):
+        rules = [rule for rule in self._flask.url_map.iter_rules() if "api." in rule.endpoint]
+        return {str(rule) + verb for rule in rules for verb in rule.methods - {"HEAD", "OPTIONS"}}
 
     @property
     def requests(self):
@@ -203,7 +211,7 @@ class FakeGitHub:
                 if fault:
                     response = error(fault.status, fault.message, fault.headers)
                 response.make_sequence()
-                self.log.append(Exchange(context.request, response, time.time(), bool(fault)))
+                self.log.append(Exchange(context.request, response, time.time()))
         time.sleep(fault.delay if fault else 0)
         return response(environ, start_response)
 

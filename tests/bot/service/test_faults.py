@@ -17,4 +17,5 @@ def test_each_relevant_issue_gets_one_diagnosis_whatever_fails(tmp_path, postgre
     figures = run_with_faults(tmp_path, deliveries=40, rounds=1, postgres_url=postgres_url)
     assert figures["mistakes"] == []
     assert figures["kills"] == (2 if postgres_url else 1)
-    assert all(figures[name] for name in ("redeliveries", "answers 403", "answers 429"))
+    assert figures["redeliveries"]
+    assert all(figures[f"answers {status}"] for status in (401, 403, 429, 502))
