@@ -75,8 +75,6 @@ def _is_own(failure: Failure, symbol: Symbol) -> bool:
 
 def is_named_after(symbol: Symbol | None, path: str) -> bool:
     """As `cvpods::f` is after `cvpods/_C.so`, and `curl_multi_poll` after `/usr/bin/curl`."""
-    if symbol is None and "nvmlerror" in lowered:
-        return family_named("nvml")
     if symbol is None:
         return False
     prefix = symbol.namespace or re.split(r"_|(?<=[a-z])[A-Z]", symbol.qualified_name.strip("_"))[0]
