@@ -105,7 +105,7 @@ def test_does_not_echo_home_folders_or_tokens(secret):
 
 
 def test_an_unsure_comment_leads_with_its_question():
-    comment = render_comment(diagnose(Report(body="/x/a.so: undefined symbol: TIFFFrob")))
+    comment = render_comment(diagnose(Report(body="/x/a.so: undefined symbol: frobnicate")))
     assert comment.startswith("**This is probably ")
     assert comment.index("To be sure") < comment.index("Meanwhile")
 
