@@ -96,4 +96,6 @@ def _retrying(attempt: Callable[[], T]) -> T:
 def _advice(error: GitHubError) -> str:
     if isinstance(error, UnavailableError):
         return "Re-run this job later."
+    if error.status not in (401, 403):
+        return "A re-run will not help."
     return "Check the token, and that the job has `issues: write` and `contents: read`."

@@ -96,13 +96,13 @@ def parse_config(data: bytes) -> Config:
 
     # A key whose entries are all commented out is as good as absent.
     keys = {key: value for key, value in read_mapping(data).items() if value is not None}
-    if keys.get("version", VERSION) != VERSION:
+    if keys.get("version", VERSION) not in (VERSION, str(VERSION)):
         raise ConfigError(
             f"`version`: this symtriage reads version {VERSION} only. "
             f"Write `version: {VERSION}`, or upgrade symtriage."
         )
     try:
-        config = msgspec.convert(keys, Config)
+        config = msgspec.convert(keys, Config, strict=False)
         msgspec.json.encode(config)  # Fails on text that no comment could hold.
     except msgspec.ValidationError as error:
         raise ConfigError(_explain(str(error))) from error

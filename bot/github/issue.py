@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any, assert_never
 from urllib.parse import quote
 
@@ -20,6 +19,7 @@ from bot.thread import Author, Comment, Thread
 REACTION = "rocket"
 MAX_COMMENTS = 1000
 MAX_EVENTS = 3000
+MAX_CHARACTERS = 4_000_000
 MAX_REQUESTS_CHECKED = 25
 MAX_QUERY = 256
 SEARCH_TIMEOUT = 3
@@ -98,10 +98,16 @@ class Issue:
                 assert_never(action)
 
     def _list(self, part: str, limit: int) -> list[Any]:
-        items = list(islice(self.client.items(f"{self.path}/{part}"), limit + 1))
-        if len(items) > limit:
-            # What is past the limit might be the bot's own comment, or a person's correction.
-            raise GitHubError(f"The issue is left alone: it has more than {limit:,} {part}.")
+        """All or nothing: past a limit might be the bot's comment, or a person's correction."""
+        items, characters = [], 0
+        for item in self.client.items(f"{self.path}/{part}"):
+            items.append(item)
+            characters += len(item.get("body") or "")
+            if len(items) > limit or characters > MAX_CHARACTERS:
+                raise GitHubError(
+                    f"The issue is left alone: it has more than {limit:,} {part}, "
+                    f"or {MAX_CHARACTERS:,} characters in them"
+                )
         return items
 
     def _with_marks(self, comment: Comment) -> Comment:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 import msgspec
 from msgspec import Meta, Struct
 
-from bot import config as configuration
+from bot.config import ConfigError, load
 from bot.conversation import Plan, plan
 from bot.conversation.actions import Action, PostComment
 from bot.conversation.config_notice import explain_config
@@ -18,6 +18,7 @@ from bot.github.errors import GoneError
 from bot.github.files import file_reader
 from bot.github.issue import Issue
 from bot.github.shapes import Json, thread_from
+from knowledge_base.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -49,14 +50,17 @@ def update_thread(
     issue, json = _locate(client, address)
     now = datetime.now(UTC)
     try:
-        config, project = configuration.load(file_reader(client, issue.repository))
-    except configuration.ConfigError as error:
+        config, project = load(file_reader(client, issue.repository))
+    except ConfigError as error:
         if not dry_run:
             notice = explain_config(issue.read_thread(json), error, me, now)
             _perform(issue, notice, me, before_write)
         raise
     config = msgspec.structs.replace(config, dry_run=config.dry_run or dry_run)
-    planned = plan(issue.read_thread(json), config, project, me, now, issue.find_related)
+    try:
+        planned = plan(issue.read_thread(json), config, project, me, now, issue.find_related)
+    except InputError as error:  # Damage in an index shows only when a query reaches it.
+        raise ConfigError(f"`indexes`: {error}") from error
     if not config.dry_run:
         _perform(issue, planned.actions, me, before_write)
     log.info(

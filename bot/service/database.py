@@ -4,6 +4,7 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -74,10 +75,18 @@ def _create_engine(text: str) -> sa.Engine:
         # A database that has vanished must turn into a 503 well within GitHub's ten seconds.
         limits = {"connect_timeout": 3, "tcp_user_timeout": 5000}
         url = url.set(drivername="postgresql+psycopg")
-        return sa.create_engine(url, connect_args=limits, pool_pre_ping=True)
+        engine = sa.create_engine(url, connect_args=limits, pool_pre_ping=True, pool_timeout=3)
+        sa.event.listen(engine, "connect", _limit_transactions)
+        return engine
     if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
         raise InputError(f"TRIAGE_DATABASE_URL names nowhere to keep jobs. {EXAMPLES}")
     return sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"})
+
+
+def _limit_transactions(connection: Any, record: object) -> None:
+    """Or a machine that vanishes while storing a delivery would block its redelivery for hours."""
+    connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+    connection.commit()
 
 
 @contextmanager

@@ -29,6 +29,7 @@ WAITRESS_OPTIONS: dict[str, Any] = {
     "threads": 32,
     "connection_limit": 900,  # Under the usual limit of 1,024 open files.
     "asyncore_use_poll": True,
+    "recv_bytes": 128 * 1024,  # A delivery in one read, since each costs a round of all sockets.
     "channel_timeout": 15,
     "cleanup_interval": 5,
     "max_request_body_size": MAX_PAYLOAD_BYTES,

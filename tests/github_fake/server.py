@@ -30,7 +30,8 @@ class Fault:
 
     pattern: str
     status: int = 502
-    message: str = "Server Error"
+    message: str | None = "Server Error"
+    """None for a page of HTML, as a proxy sends."""
     headers: dict = field(default_factory=dict)
     times: int = 1
     skip: int = 0
@@ -50,6 +51,11 @@ class Fault:
     def slow_down(cls, pattern, seconds, status=429, **more):
         message = "You have exceeded a secondary rate limit"
         return cls(pattern, status, message, {"retry-after": str(seconds)}, **more)
+
+    def response(self):
+        if self.message is None:
+            return Response("<html>Unicorn!</html>", self.status, mimetype="text/html")
+        return error(self.status, self.message, self.headers)
 
     def strikes(self, line):
         if self.times <= 0 or not re.search(self.pattern, line):
@@ -209,7 +215,7 @@ class FakeGitHub:
                 if fault is None or fault.lands:
                     response = self._flask.full_dispatch_request()
                 if fault:
-                    response = error(fault.status, fault.message, fault.headers)
+                    response = fault.response()
                 response.make_sequence()
                 self.log.append(Exchange(context.request, response, time.time()))
         time.sleep(fault.delay if fault else 0)

@@ -1,11 +1,12 @@
 import re
+import runpy
 import subprocess
 import sys
 
 import pytest
 
 from bot.action import run as action
-from tests.github_fake import ACTION, Fault
+from tests.github_fake import ACTION, MAINTAINER, Fault
 from tests.programs import ROOT
 from tests.reports import IRRELEVANT, OPEN_QUESTION, TITLE
 
@@ -31,6 +32,15 @@ def test_the_gate_needs_nothing_installed(github, repository, runner, body, rele
     assert runner.outputs() == {"relevant": relevant}
 
 
+def test_the_gate_says_why_the_run_ends(github, repository, runner, monkeypatch, capsys):
+    repository.open_issue(TITLE, IRRELEVANT)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    for name, value in runner.environment(github.outbox[0]).items():
+        monkeypatch.setenv(name, value)
+    runpy.run_path(str(ROOT / "bot/action/gate.py"), run_name="__main__")
+    assert capsys.readouterr().out == "symtriage: nothing to diagnose here.\n"
+
+
 def test_outputs_and_summary(issue, runner, opened):
     result = runner.run(opened)
     assert result.outputs.pop("certainty") in ("likely", "certain")
@@ -42,6 +52,13 @@ def test_a_dry_run_shows_the_comment_and_writes_nothing(github, runner, opened):
     result = runner.run(opened, TRIAGE_DRY_RUN="true")
     assert (result.outputs["posted"], github.writes) == ("false", [])
     assert "computeStorageNbytes" in result.summary
+
+
+def test_a_dry_run_does_not_even_explain_a_broken_config(github, issue, runner):
+    issue.repository.files[".github/symtriage.yml"] = "broken"
+    issue.comment("/triage", by=MAINTAINER)
+    assert runner.run(github.outbox[-1], TRIAGE_DRY_RUN="true").exit_code == 2
+    assert github.writes == []
 
 
 def test_an_irrelevant_event_costs_no_call(github, repository, runner):
@@ -71,6 +88,7 @@ def test_passing_faults_are_waited_out(github, issue, runner, opened, pauses):
         (Fault("GET", times=9), 62, "Re-run"),
         (Fault.rate_limit("GET", 3000), 0, "Re-run"),
         (Fault("GET", 401), 0, "Check the token"),
+        (Fault("POST", 422), 0, "will not help"),
         (Fault("POST", 404), 0, "out of reach"),
         (
             Fault("POST", 403, headers={"x-accepted-github-permissions": "issues=write"}),

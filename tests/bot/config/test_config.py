@@ -27,6 +27,7 @@ def test_nothing_set_means_the_defaults(text):
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("true", "Yes").encode(),
+        (CLEAN.replace("true", '"true"') + 'version: "1"').encode(),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(data):

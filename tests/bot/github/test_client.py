@@ -60,6 +60,13 @@ def test_a_redirected_write_is_no_success(issue, client):
         client.write("POST", COMMENTS, {"body": "lost"})
 
 
+@pytest.mark.parametrize("status", [200, 502])
+def test_a_page_of_html_is_a_passing_fault(github, client, status):
+    github.faults.append(Fault("GET", status, message=None))
+    with pytest.raises(UnavailableError, match=f"answered {status}"):
+        client.get(COMMENTS)
+
+
 def test_no_answer_is_a_passing_fault():
     with pytest.raises(UnavailableError, match="did not answer"):
         Client(f"http://127.0.0.1:{free_port()}", None).get("/user")

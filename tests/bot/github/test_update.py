@@ -1,10 +1,15 @@
+from zlib import crc32
+
 import pytest
 
+from bot.config import ConfigError
 from bot.github.client import Client
 from bot.github.errors import GitHubError, UnavailableError
 from bot.github.issue import MAX_COMMENTS, Issue
 from bot.github.update import Address, update_thread
+from knowledge_base.index.layout import PREAMBLE
 from tests.github_fake import ACTION, Fault
+from tests.programs import ROOT
 from tests.reports import ANSWER, IRRELEVANT, OPEN_QUESTION, OTHER_ERROR, TITLE
 
 
@@ -81,8 +86,9 @@ def test_the_comment_is_found_on_a_later_page(github, issue):
     assert "1.11.0" in comment
 
 
-def test_a_thread_too_long_to_read_is_left_alone(github, issue):
-    issue.comments = [issue.comment("+1", by="bystander")] * (MAX_COMMENTS + 1)
+@pytest.mark.parametrize(("length", "count"), [(1, MAX_COMMENTS + 1), (250_000, 17)])
+def test_a_thread_too_long_to_read_is_left_alone(github, issue, length, count):
+    issue.comments = [issue.comment("x" * length, by="bystander")] * count
     with pytest.raises(GitHubError, match="more than 1,000 comments"):
         update(issue)
     assert github.writes == []
@@ -92,3 +98,21 @@ def test_what_a_person_deleted_first_does_not_stop_the_rest(github, issue):
     github.faults.append(Fault("POST .*/reactions", 404))
     update(issue)
     assert len(issue.labels) == 2
+
+
+def test_the_repositorys_own_model_and_index_are_fetched_and_used(issue):
+    index = (ROOT / "knowledge_base/index/data/cuda.symidx").read_bytes()
+    issue.repository.files = {
+        ".github/symtriage.yml": "model: ./ours.model\nindexes: [ours.index]",
+        "ours.model": (ROOT / "classifier/data/model.json").read_bytes(),
+        "ours.index": index,
+    }
+    assert update(issue).post
+
+    # Blocks of zeros under a right checksum: only a query can tell.
+    magic, version, size, _ = PREAMBLE.unpack_from(index)
+    rest = index[PREAMBLE.size :][:size].ljust(len(index) - PREAMBLE.size, b"\0")
+    issue.repository.files["ours.index"] = PREAMBLE.pack(magic, version, size, crc32(rest)) + rest
+    issue.edit("ImportError: a.so: undefined symbol: cudaMallocAsync")
+    with pytest.raises(ConfigError, match=r"`indexes`: .* is damaged"):
+        update(issue)

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 import requests
 
+from bot.service.database import open_database
 from tests.github_fake import APP, Fault
 from tests.programs import Postgres
 from tests.reports import IRRELEVANT, OPEN_QUESTION, TITLE
@@ -69,6 +70,9 @@ def test_while_postgres_is_down_it_answers_503_and_then_catches_up(github, issue
     with Postgres() as postgres:
         environ = {"TRIAGE_DATABASE_URL": postgres.url, "TRIAGE_REDELIVERY_SECONDS": "1"}
         with Service(github, tmp_path, **environ) as service:
+            with open_database(postgres.url) as engine, engine.connect() as connection:
+                limit = connection.exec_driver_sql("SHOW idle_in_transaction_session_timeout")
+                assert limit.scalar() == "10s"
             postgres.stop()
             assert github.deliver(github.take_deliveries()[0]) == 503
             assert requests.get(f"{service.url}/healthz").status_code == 503
