@@ -15,7 +15,7 @@ _LOCAL_BY_NATURE = re.compile(
     r"|^[^(]*(?i:launcher|_kernel\b|_cuda\b|_gpu\b|cuda_(?:for|back)ward)"
 )
 _LOADED_BY_TENSORFLOW = re.compile(r"load_op_library|notfounderror|tensorflow_(?:text|io|addons)/")
-_OWN_TENSORFLOW_CODE = re.compile(r"tensorflow::(?:functor|addons|text|io)::")
+_OWN_TENSORFLOW_CODE = re.compile(r"tensorflow::(?:functor::|addons::|text::|\w+Functor::)")
 
 
 def owning_family(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import islice
 
 from classifier.evidence import hosts
 from classifier.evidence.ownership import is_named_after
@@ -20,6 +21,7 @@ _PLATFORM_OF_SHAPE = {
     **dict.fromkeys(("dyld", "dyld_flat", "apple_ld"), "mac"),
     **dict.fromkeys(("windows", "ordinal", "msvc"), "windows"),
 }
+_FRAME = re.compile(r"\.pyc?\"?(?:, line| in |:\d)")
 _LIBRARY_KINDS = ("dependency", "cuda_library", "option")
 _compiled = cache(re.compile)
 
@@ -116,11 +118,22 @@ def needed_abi(situation: Situation) -> str | None:
     return abi if abi in ("old", "cxx11") else None
 
 
+def _is_imported_by_a_package(situation: Situation) -> bool:
+    """One frame may be the reporter's own script; a package's code would import its host first."""
+    frames = list(islice(_FRAME.finditer(situation.lowered), 2))
+    if len(frames) != 1:
+        return bool(frames)
+    line = situation.lowered[max(0, frames[0].start() - 300) : frames[0].start()].rpartition("\n")[
+        2
+    ]
+    return "-packages/" in line or line.count("/") > 4
+
+
 def _is_bare_import(situation: Situation) -> bool:
     """The reporter imports the compiled module itself, and no package's code does."""
     module = (situation.failure.object or "").partition(".")[0].lower()
     text = situation.lowered
-    if re.search(r"-packages/[^\n\"]{1,200}\.pyc?\"?(?:, line| in |:\d)", text):
+    if _is_imported_by_a_package(situation):
         return False
     if not module or situation.failure.shape == "prose":
         return bool(re.search(r"(?:`|>>> |-c \")import \w", text))
@@ -171,6 +184,8 @@ COMPUTED: dict[str, Callable[[Situation], object]] = {
     "others_fail_too": lambda s: needed_abi(s) and False in _others_with_strings(s),
     "functions_fail_too": lambda s: any(other.kind is Kind.FUNCTION for other in s.others),
     "bare_import": _is_bare_import,
+    "package_imports_it": _is_imported_by_a_package,
+    "template": lambda s: s.symbol and s.symbol.is_template,
     "old_python": _is_old_python,
     "unlinked_era": _is_from_unlinked_era,
     "abi_marked": needed_abi,

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from itertools import islice
 
 from classifier.diagnosis import Failure, Stage
+from classifier.failures.lookalikes import is_ldd_noise, is_other_sense
 from classifier.failures.messages import Message, find_messages
 from classifier.failures.names import read_name
-from classifier.failures.relevance import is_harmless, is_ldd_noise, is_other_sense
+from classifier.failures.warnings import is_harmless
 
 MOST_FAILURES = 20
 
 _TOLD_IN_PROSE = re.compile(
-    r"(?:undefined|missing|unresolved) (?:\w+ )?symbol|symbol (?:lookup error|not found)",
+    r"(?<!had an )(?:undefined|missing|unresolved) (?:\w+ )?symbol|symbol (?:lookup error|not found)",
     re.IGNORECASE,
 )
 _ABOUT_LOADING = re.compile(
     r"ImportError|\bimport(?:ing)? (?:\w+ ){0,3}(?:fail|stop|die|give|raise|complain|crash|hit)"
-    r"|(?:on|at|when|while|during|cannot|can't) import|\.so\b|\.node\b|dlopen|lookup error",
+    r"|(?:on|at|when|while|during|cannot|can't) import|\.so\b|\.node\b|dlopen|lookup error:",
     re.IGNORECASE,
 )
 _LOOSE_MANGLED_NAME = re.compile(r"(?<![\w(<])_?_Z[NTS\d]\w{6,}", re.ASCII)

@@ -38,6 +38,10 @@ class Message:
     start: int
     end: int
 
+    def line_in(self, text: str) -> str:
+        before = text[max(0, self.start - _LOOK_BACK) : self.start].rpartition("\n")[2]
+        return before + text[self.start : self.end + _LOOK_BACK].partition("\n")[0]
+
 
 def find_messages(text: str) -> list[Message]:
     """In the order of the text."""

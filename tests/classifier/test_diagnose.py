@@ -185,10 +185,10 @@ def test_a_project_adds_rules_fixes_and_questions():
 
 def test_offers_the_doctor_when_unsure_and_told_where_it_is():
     project = Project(doctor_source="git+https://example.org/symtriage")
-    unsure = about("x/_C.so", "frobnicate", project=project)
+    unsure = about("x/libx.so.1", "frobnicate", project=project)
     assert unsure.certainty is Certainty.UNSURE
     assert "--spec git+https://example.org/symtriage triage doctor" in unsure.questions[-1].command
-    assert "doctor" not in asked(about("x/_C.so", "frobnicate"))
+    assert "doctor" not in asked(about("x/libx.so.1", "frobnicate"))
 
 
 def test_diagnosing_imports_no_heavy_library():

@@ -211,6 +211,20 @@ def test_stays_silent_on_look_alikes(body):
 
 
 @pytest.mark.parametrize(
+    ("title", "after", "responds"),
+    [
+        ("Loss becomes NaN after 300 steps", "", False),
+        ("Loss becomes NaN after 300 steps", "NameError: name 'ops' is not defined", True),
+        ("The acme kernels are very slow", "", True),
+        ("The plugin does not load for me", "", True),
+    ],
+)
+def test_any_warning_counts_only_if_the_report_could_be_about_it(title, after, responds):
+    body = f"WARNING: falling back: /x/acme/_C.so: undefined symbol: f_g\n{after}"
+    assert bool(failures_in(body, title)) is responds
+
+
+@pytest.mark.parametrize(
     ("title", "after"),
     [
         ("Warning on import", "RuntimeError: something else"),
@@ -220,6 +234,11 @@ def test_stays_silent_on_look_alikes(body):
 )
 def test_an_optional_librarys_warning_can_be_the_complaint(title, after):
     assert failures_in(WARNING + after, title)[0].symbol == SYMBOL
+
+
+def test_a_symbol_or_a_path_does_not_make_a_message_a_warning():
+    body = "target/debug/a.so: undefined symbol: _ZN3c107WarningC1Ev"
+    assert failures_in(body, "Is the new release any good?")
 
 
 def test_keeps_a_bounded_number_of_failures():

@@ -1,0 +1,41 @@
+"""Tells a failure from its look-alikes: the same words in another sense."""
+
+import re
+
+from classifier.diagnosis import Stage
+from classifier.failures.messages import Message
+from classifier.failures.names import is_mangled
+from knowledge_base.families import family_of
+from knowledge_base.symbols import parse_symbol
+
+_OTHER_LANGUAGES = re.compile(
+    r"\berror\W{1,3}(?:A\d{4}|E\d{4}|TS\d+)\b|\.(?:asm|s|inc|tex|lisp|clj|scm|el|cfg|y|bnf)\b[(:]"
+    r"|assembl|sympy|intelephense|ticker",
+    re.IGNORECASE,
+)
+_NATIVE_CONTEXT = re.compile(
+    r"ImportError|\bimport \w|\.(?:so|dylib|dll|node|o|a|lib|text)\b|dlopen|load librar|dyld|lookup error"
+    r"|\blink(?:er|ing|s|ed)?\b|\bld\b|collect2|shared (?:lib|obj)|\bg(?:cc|\+\+)|clang|cmake|xcode",
+    re.IGNORECASE,
+)
+
+
+def is_other_sense(message: Message, text: str, whole_report: str) -> bool:
+    failure = message.failure
+    if failure.shape not in ("loader", "dyld", "ld") or not failure.symbol:
+        return False
+    is_cpp = is_mangled(failure.symbol) or "::" in failure.symbol
+    if is_cpp or failure.object or failure.version_tag:
+        return False
+    if failure.stage is Stage.LOAD and _OTHER_LANGUAGES.search(message.line_in(text)):
+        return True
+    names = (failure.symbol, failure.symbol.removeprefix("_"))
+    if any(family_of(parse_symbol(name), None).kind != "unknown" for name in names):
+        return False
+    return not _NATIVE_CONTEXT.search(whole_report)
+
+
+def is_ldd_noise(message: Message) -> bool:
+    """musl's ldd misses the interpreter's symbols in every extension, healthy or not."""
+    failure = message.failure
+    return failure.shape == "musl" and (failure.symbol or "").lstrip("_").startswith("Py")
