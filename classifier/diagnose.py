@@ -21,6 +21,8 @@ from knowledge_base.symbols import parse_symbol
 # Less likely causes are not worth a reader's time.
 WORTH_NAMING = 0.1
 MOST_CANDIDATES = 3
+# From here on, only a question whose answer could prove a cause is worth asking.
+BEYOND_QUESTION = 0.9
 
 _NO_PROJECT = Project()
 
@@ -47,6 +49,7 @@ def _diagnose(reading: Reading, report: Report, project: Project) -> Diagnosis:
     causes = rank(weighing, model.log_odds(seen), model.blend)
     certainty = certainty_of(weighing, causes)
     candidates = _candidates(causes)
+    signals["ranking:close"] = causes[0].probability < BEYOND_QUESTION
     adviser = Adviser(situation, signals, project)
     fixes = adviser.fixes(candidates[0])
     return Diagnosis(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from classifier.diagnosis import Fact, Failure
+from classifier.diagnosis import Fact, Failure, Stage
 from classifier.environment.read import read_environment
 from classifier.evidence.binaries import look_up
 from classifier.evidence.ownership import owning_family
@@ -15,8 +15,9 @@ from classifier.paste import LONGEST_TEXT, unpaste
 from classifier.report import Report
 from classifier.screen import DOCTOR_BLOCK, mentions_failure
 from knowledge_base.errors import InputError
+from knowledge_base.families import Family
 from knowledge_base.index import ExportIndex
-from knowledge_base.packages import Package, package_named, package_of
+from knowledge_base.packages import Package, package_named, package_of, packages
 from knowledge_base.symbols import Symbol, parse_symbol
 
 
@@ -64,6 +65,10 @@ def situate(reading: Reading, index: ExportIndex) -> Situation:
     symbol = _whole_symbol(failure, index)
     package = _failing_package(failure, reading.lowered)
     family = owning_family(failure, symbol, package, reading.lowered, index)
+    if _names_the_owner(failure, family):
+        failure = replace(failure, shape="dlsym", provider=failure.needed_by, needed_by=None)
+    if not failure.needed_by and family.kind != "framework":
+        package = None  # Only guessed, and the symbol is not its host's.
     # A damaged mangled name is given whole. Any other stays as its reader saw it.
     if symbol and is_mangled(failure.symbol or ""):
         failure = replace(failure, symbol=symbol.name)
@@ -77,6 +82,14 @@ def situate(reading: Reading, index: ExportIndex) -> Situation:
         lowered=reading.lowered,
         has_replied=reading.has_replied,
         others=tuple(parse_symbol(other.symbol) for other in reading.failures[1:] if other.symbol),
+    )
+
+
+def _names_the_owner(failure: Failure, family: Family) -> bool:
+    """A one-file library does not import its own function, so it must have been asked for it."""
+    is_plain = failure.shape == "loader" and not failure.version_tag and not failure.proof
+    return (
+        is_plain and bool(family.link) and (failure.object or "").startswith(f"{family.library}.so")
     )
 
 
@@ -99,7 +112,10 @@ def _failing_package(failure: Failure, lowered: str) -> Package | None:
         return None
     # With no file in the message, the innermost frame that is not the host's loader names it.
     frames = (package_of("-packages/" + path) for path in _installed_paths(lowered))
-    return next((package for package in frames if package and package.host), None)
+    in_frame = next((package for package in frames if package and package.host), None)
+    # Or the report names just one package that could be meant.
+    named = [p for p in packages() if p.host and any(name in lowered for name in p.spellings)]
+    return in_frame or (named[0] if len(named) == 1 and failure.stage is Stage.LOAD else None)
 
 
 def _installed_paths(lowered: str) -> list[str]:

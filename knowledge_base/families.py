@@ -15,7 +15,7 @@ class Family(Struct, frozen=True, forbid_unknown_fields=True):
     kind: str
     owner: str
     package: str | None = None
-    """The owner's name in the export index."""
+    """The owner's name in the export index. None where build options, not releases, decide."""
     names: str | None = None
     """A pattern for the beginning of the qualified name."""
     tags: str | None = None

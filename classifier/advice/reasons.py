@@ -16,6 +16,7 @@ MOST_RULES_SHOWN = 4
 # A lead in log-odds below this decided nothing.
 SMALLEST_LEAD = 0.5
 
+_NUMBERED_BY_GCC = ("libstdc++", "libgcc", "libgomp", "gfortran")
 _PLACES = {"word": "text"}
 _FACTS_SHOWN = ("python", "torch", "tensorflow", "cuda", "driver", "glibc")
 
@@ -54,7 +55,7 @@ def _what_is_missing(situation: Situation) -> str:
         return f"{file} does not have {name}{origin}."
     if failure.stage is Stage.LINK:
         return f"The linker cannot find {name}{origin}."
-    return f"{file or 'It'} needs {name}{origin}."
+    return f"{file} needs {name}{origin}." if file else f"What is missing is {name}{origin}."
 
 
 def _who_has_it(situation: Situation) -> Iterator[str]:
@@ -66,6 +67,12 @@ def _who_has_it(situation: Situation) -> Iterator[str]:
         yield f"That came with {maker} {runtime.since}{systems}."
     elif binaries.span and situation.family.kind == "driver":
         yield f"The driver has that for CUDA {binaries.span}."
+    elif (
+        binaries.span
+        and situation.family.package in _NUMBERED_BY_GCC
+        and "added" in binaries.findings
+    ):
+        yield f"That is in the {owner} of GCC {binaries.span}."
     elif binaries.span and "everywhere" not in binaries.findings:
         yield f"{owner} has that in {binaries.span}."
     elif binaries.span and not situation.family.about:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from classifier.diagnosis import Stage
 from classifier.evidence import hosts
 from classifier.evidence.signals import needed_abi, platform_of
 from classifier.evidence.situation import Situation
@@ -14,6 +15,8 @@ from knowledge_base.index.versions import release_numbers
 Slot = Callable[[Situation], str | None]
 
 _PYTORCH_INDEX = "https://download.pytorch.org/whl/"
+_INSTALLED_PACKAGE = re.compile(r"-packages[/\\]([\w.]{1,80})[/\\](?!.*\.\.)")
+_PYTHON_TAG = re.compile(r"\.(?:cpython-|cp3|abi3).*")
 _PYG_WHEELS = "https://data.pyg.org/whl/"
 
 
@@ -52,11 +55,15 @@ def _wheel_tags(situation: Situation) -> str:
     return listed(tags)
 
 
-def _subject(situation: Situation) -> str | None:
-    if situation.package and situation.failure.needed_by:
-        return f"`{situation.package.name}`"
+def _subject(situation: Situation) -> str:
+    """What failed, by the name that its user knows best."""
     failure = situation.failure
-    return code(failure.object) if failure.needed_by and failure.object else None
+    if situation.package:
+        return f"`{situation.package.name}`"
+    if not failure.needed_by or not failure.object:
+        return "your code" if failure.stage is Stage.LINK else "the failing library"
+    installed = _INSTALLED_PACKAGE.search(failure.needed_by)
+    return code(installed[1] if installed else _PYTHON_TAG.sub("", failure.object))
 
 
 def _source(situation: Situation) -> str | None:
@@ -129,8 +136,7 @@ TRUSTED: dict[str, Slot] = {
     "library": lambda s: s.family.library,
 }
 PROSE: dict[str, Slot] = {
-    "subject": lambda s: _subject(s) or "The failing library",
-    "subject_lower": lambda s: _subject(s) or "the failing library",
+    "subject": _subject,
     "owner": lambda s: s.family.owner,
     "bare_owner": lambda s: re.sub(r"^(?:the|an?|another|one of the) ", "", s.family.owner),
     "host": lambda s: s.host and family_named(s.host).owner,

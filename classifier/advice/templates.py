@@ -28,10 +28,9 @@ class Adviser:
             options = [advice()[cause].candidate for cause in candidates]
             return f"This is probably {listed(options, 'or')}."
         text, _ = next(self._fill(advice()[candidates[0]].verdict))
-        if certainty is Certainty.CERTAIN:
-            return text[0].upper() + text[1:]
-        is_ordinary_word = text.startswith(("The ", "Your ", "Two ", "Another "))
-        return f"Most likely, {text[0].lower() + text[1:] if is_ordinary_word else text}"
+        return (
+            text[0].upper() + text[1:] if certainty is Certainty.CERTAIN else f"Most likely, {text}"
+        )
 
     def fixes(self, cause: Cause) -> tuple[Fix, ...]:
         own = (Fix(fix.text, fix.command) for fix in self._project.fixes if fix.cause is cause)

@@ -10,6 +10,7 @@ from knowledge_base.index import ExportIndex, Sibling, State, TagExport
 from knowledge_base.index.versions import release_numbers, spans
 from knowledge_base.symbols import Symbol
 
+FEWEST_SAMPLES = 5
 # The fact that gives a package's version, where it goes by another name.
 _STATED_AS = {"cudart": "cuda", "cuda-driver": "driver_cuda", "nvml": "driver_cuda"}
 
@@ -60,7 +61,9 @@ def look_up(
     stated_fact = environment.get(_STATED_AS.get(owner, owner))
     stated = stated_fact.value if stated_fact else None
     releases = next((e.releases for e in exporters if e.package == owner), ())
-    siblings = index.siblings(symbol.name) if index.releases(owner) else ()
+    if not _can_date(owner, index):
+        return Binaries(exporters, findings=frozenset({"exported"} if releases else ()))
+    siblings = index.siblings(symbol.name)
     twins = _releases_of([sibling for sibling in siblings if sibling.is_abi_twin], owner)
     findings = set(_over_releases(releases, twins, _plausible(owner, environment, index)))
     sibling = None
@@ -80,6 +83,12 @@ def look_up(
         string_abi="old" if twins and symbol.string_abi is None else None,
         findings=frozenset(findings),
     )
+
+
+def _can_date(owner: str, index: ExportIndex) -> bool:
+    """A library of which only a few releases were sampled shows who owns a symbol, and no more."""
+    is_complete = any(one.id == owner and not one.sampled for one in index.packages())
+    return is_complete or len(index.releases(owner)) >= FEWEST_SAMPLES
 
 
 def _by_tag(exports: Sequence[TagExport], family: Family) -> Binaries:

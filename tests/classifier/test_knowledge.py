@@ -41,6 +41,7 @@ LABELS = {
     "index": set(FINDINGS),
     "hidden_by": set(Route),
     "order": {"global", "host_first"},
+    "ranking": {"close"},
     "clue": set(Clue),
 }
 USED_SIGNALS = {
@@ -90,7 +91,7 @@ def test_commands_use_only_slots_that_a_reporter_cannot_choose():
 
 @pytest.mark.parametrize("cause", Cause)
 def test_each_cause_has_a_verdict_and_a_fix_that_always_apply(cause):
-    always = {"subject", "subject_lower", "owner", "bare_owner"}
+    always = {"subject", "owner", "bare_owner"}
     # A paired package is known by name and host, so it has the slots that its own fixes need.
     conditions = ("", "!package:paired")
     for templates in (advice()[cause].verdict, advice()[cause].fix):
