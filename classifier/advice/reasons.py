@@ -10,7 +10,7 @@ from classifier.ranking import Weighing
 from classifier.wording import code, listed
 from knowledge_base.causes import Cause
 from knowledge_base.rules import Rule
-from knowledge_base.symbols import Symbol
+from knowledge_base.symbols import StringAbi, Symbol
 
 MOST_RULES_SHOWN = 4
 # A lead in log-odds below this decided nothing.
@@ -25,7 +25,7 @@ def reason(situation: Situation, weighing: Weighing, cause: Cause) -> str:
     if proof := situation.failure.proof:
         return proof.reason
     own_reason = weighing.project_rule.reason if weighing.project_rule else None
-    in_binaries = " ".join((*_who_has_it(situation), *_in_stated_release(situation, cause)))
+    in_binaries = " ".join((*_who_has_it(situation, cause), *_in_stated_release(situation, cause)))
     meaning = own_reason or " ".join(filter(None, (in_binaries, situation.family.about)))
     strongest = _deciding_rules(weighing, cause, None)[:1]
     return (
@@ -48,6 +48,11 @@ def _what_is_missing(situation: Situation) -> str:
         situation.binaries.span
         or situation.binaries.runtime
         or family.about
+        or (
+            situation.symbol
+            and situation.symbol.string_abi is StringAbi.LIBCXX
+            and family.kind == "runtime"
+        )
         or family.kind in ("own", "unknown")
     )
     origin = "" if is_explained else f", which belongs to {family.owner}"
@@ -58,9 +63,11 @@ def _what_is_missing(situation: Situation) -> str:
     return f"{file} needs {name}{origin}." if file else f"What is missing is {name}{origin}."
 
 
-def _who_has_it(situation: Situation) -> Iterator[str]:
+def _who_has_it(situation: Situation, cause: Cause) -> Iterator[str]:
     binaries, owner = situation.binaries, situation.family.owner
     owner = owner[0].upper() + owner[1:] if owner.startswith("the ") else owner
+    # The releases with a name of one ABI are only those whose default build has that ABI.
+    is_datable = "everywhere" not in binaries.findings and cause is not Cause.CXX11_ABI
     if runtime := binaries.runtime:
         systems = f", as in {listed(runtime.distributions[:3])}" if runtime.distributions else ""
         maker = "glibc" if runtime.package == "glibc" else "GCC"
@@ -73,7 +80,9 @@ def _who_has_it(situation: Situation) -> Iterator[str]:
         and "added" in binaries.findings
     ):
         yield f"That is in the {owner} of GCC {binaries.span}."
-    elif binaries.span and "everywhere" not in binaries.findings:
+    elif binaries.span and is_datable and situation.family.kind == "dependency":
+        yield f"Of the releases that were indexed, {situation.family.owner} has that in {binaries.span}."
+    elif binaries.span and is_datable:
         yield f"{owner} has that in {binaries.span}."
     elif binaries.span and not situation.family.about:
         yield f"It belongs to {situation.family.owner}."

@@ -5,10 +5,12 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from classifier.diagnose import diagnose
 from classifier.diagnosis import Certainty
+from classifier.model import Blend, shipped_model
 from classifier.project import Project, ProjectFix, ProjectQuestion, ProjectRule
 from classifier.report import Report
 from knowledge_base.cases import shipped_cases
@@ -47,7 +49,7 @@ def asked(diagnosis):
         ("fbgemm", 1, "framework_version", "certain", "with one parameter fewer", None),
         ("fbgemm", 2, "framework_version", "certain", "with one parameter fewer", None),
         ("apex", 0, "import_order", "likely", "loaded before PyTorch", "`import torch` before it"),
-        ("apex", 1, "cxx11_abi", "likely", "old C++ ABI", "Which build of PyTorch"),
+        ("apex", 1, "cxx11_abi", "likely", "old C++ ABI", "which C++ ABI"),
     ],
 )  # fmt: skip
 def test_conversations(name, replies, cause, certainty, words, question):
@@ -184,11 +186,12 @@ def test_a_project_adds_rules_fixes_and_questions():
 
 
 def test_offers_the_doctor_when_unsure_and_told_where_it_is():
-    project = Project(doctor_source="git+https://example.org/symtriage")
-    unsure = about("x/libx.so.1", "frobnicate", project=project)
+    undecided = Project(model=msgspec.structs.replace(shipped_model(), blend=Blend(0.1, 0)))
+    project = replace(undecided, doctor_source="git+https://example.org/symtriage")
+    unsure = about("x/_C.so", "frobnicate", project=project)
     assert unsure.certainty is Certainty.UNSURE
     assert "--spec git+https://example.org/symtriage triage doctor" in unsure.questions[-1].command
-    assert "doctor" not in asked(about("x/libx.so.1", "frobnicate"))
+    assert "doctor" not in asked(about("x/_C.so", "frobnicate", project=undecided))
 
 
 def test_diagnosing_imports_no_heavy_library():
