@@ -111,3 +111,12 @@ def test_a_lasting_fault_says_what_to_do(github, runner, opened, pauses, fault, 
 def test_outside_a_workflow_it_names_what_is_missing(runner, opened, name, value):
     result = runner.run(opened, **{name: value})
     assert (result.exit_code, name in result.log) == (2, True)
+
+
+def test_the_first_comment_comes_as_the_docs_say(repository, runner):
+    (line,) = re.findall(r"^ImportError: .*", (ROOT / "docs/action.md").read_text(), re.MULTILINE)
+    issue = repository.open_issue("A test", line, by=MAINTAINER)
+    issue.comment("/triage", by=MAINTAINER)
+    runner.settle()
+    (comment,) = issue.said_by(ACTION)
+    assert "PyTorch" in comment

@@ -1,4 +1,5 @@
 import logging
+import re
 import socket
 from base64 import b64encode
 
@@ -8,7 +9,7 @@ from bot.service.database import open_database, write_fact
 from bot.service.logs import SafeFormatter
 from bot.service.settings import Settings
 from knowledge_base.errors import InputError
-from tests.programs import free_port
+from tests.programs import ROOT, free_port
 from tests.service_process import Service, environment_for
 
 
@@ -85,3 +86,11 @@ def test_logs_hold_no_secret_and_no_exception_text(github):
     record = logging.makeLogRecord({"msg": message, "exc_info": (ValueError, error, None)})
     expected = "token [secret] at postgresql://[secret]@db/jobs\nValueError"
     assert SafeFormatter().format(record) == expected
+
+
+def test_the_defaults_are_those_in_the_docs(github):
+    page = (ROOT / "docs/app.md").read_text()
+    documented = dict(re.findall(r"^\| `(TRIAGE_\w+)` \| `?(\d+|sqlite:[^`]+)", page, re.MULTILINE))
+    assert len(documented) == 5
+    settings = Settings.from_environ(environment_for(github))
+    assert {name: str(getattr(settings, name[7:].lower())) for name in documented} == documented
