@@ -20,7 +20,11 @@ def read(data: bytes) -> None:
         file.write(data)
         with suppress(InputError):
             elf = read_elf(Path(file.name))
-            assert all(symbol in elf.exports.named(symbol.name) for symbol in elf.defined[:20])
+            for name in (
+                *(symbol.name for symbol in elf.defined[:20]),
+                *elf.symbols.defined_containing("a"),
+            ):
+                assert all(symbol.name == name for symbol in elf.symbols.definitions(name))
         with suppress(InputError):
             lazy_symbols(Path(file.name))
 

@@ -16,7 +16,7 @@ def taken_from_outside(libraries: Iterable[Library], shipped: Collection[Library
         for symbol in library.elf.undefined
         if not symbol.weak
         and not symbol.version
-        and not any(symbol.name in other.exports for other in shipped)
+        and not any(other.exports(symbol.name) for other in shipped)
     }
 
 

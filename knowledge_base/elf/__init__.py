@@ -1,7 +1,10 @@
 """What the dynamic loader sees in an ELF file, read without loading it."""
 
+from knowledge_base.elf.hashes import name_key
 from knowledge_base.elf.reader import is_elf, lazy_symbols, parse_elf, read_elf
-from knowledge_base.elf.values import DynamicSymbol, ElfFile, VersionNeed
+from knowledge_base.elf.symbol_table import DynamicSymbol
+from knowledge_base.elf.values import ElfFile
+from knowledge_base.elf.versions import VersionNeed
 
 __all__ = [
     "DynamicSymbol",
@@ -9,6 +12,7 @@ __all__ = [
     "VersionNeed",
     "is_elf",
     "lazy_symbols",
+    "name_key",
     "parse_elf",
     "read_elf",
 ]

@@ -2,7 +2,6 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -10,14 +9,12 @@ from elftools.common.utils import struct_parse
 from elftools.elf.elffile import ELFFile
 from elftools.elf.hash import GNUHashTable
 
+from knowledge_base.elf.strings import Strings
+
 MAX_TABLE_BYTES = 256 * 2**20
 MAX_SYMBOLS = 2_000_000
 MAX_HEADERS = 4096
 MAX_DYNAMIC_BYTES = 2**16
-# Names may share their tails, so they add up to more than the table, though never by much.
-MAX_NAME_OVERLAP = 8
-MAX_NAME_BYTES = 2**20
-NAMES_AT_ONCE = 128
 
 
 class Tag(IntEnum):
@@ -57,8 +54,7 @@ class DynamicTables:
         if any(part.p_offset + part.p_filesz > elf.stream_len for part in self._loaded):
             raise ValueError("a segment ends past the end of the file")
         self._tags = self._read_tags()
-        self._strings = self.read(self.value(Tag.STRTAB), self.value(Tag.STRSZ))
-        self._name_budget = MAX_NAME_OVERLAP * len(self._strings) + 2**16
+        self.names = Strings(self.read(self.value(Tag.STRTAB), self.value(Tag.STRSZ)))
 
     def value(self, tag: Tag) -> int:
         """The tag's value, or 0 where the file has none."""
@@ -68,29 +64,7 @@ class DynamicTables:
         return tag in self._tags
 
     def strings(self, tag: Tag) -> tuple[str, ...]:
-        return tuple(map(self.string, self._tags.get(tag, ())))
-
-    def string(self, start: int) -> str:
-        end = self._strings.index(0, start)
-        self._spend(end - start)
-        return self._strings[start:end].decode(errors="backslashreplace")
-
-    def names(self, starts: Sequence[int]) -> list[str]:
-        """Many strings at once, at a third of the cost of each on its own."""
-        if not self._strings.isascii():
-            return list(map(self.string, starts))
-        text = self._strings.decode()
-        end_of, names = text.index, []
-        for first in range(0, len(starts), NAMES_AT_ONCE):
-            batch = starts[first : first + NAMES_AT_ONCE]
-            names += [text[at : end_of("\0", at, at + MAX_NAME_BYTES)] for at in batch]
-            self._spend(sum(map(len, names[first:])))
-        return names
-
-    def _spend(self, length: int) -> None:
-        self._name_budget -= length
-        if self._name_budget < 0:
-            raise ValueError("its names overlap without end")
+        return tuple(map(self.names.at, self._tags.get(tag, ())))
 
     def interpreter(self) -> str | None:
         return self._segment("PT_INTERP").partition(b"\0")[0].decode(errors="replace") or None

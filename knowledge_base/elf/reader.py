@@ -12,8 +12,9 @@ from elftools.elf.elffile import ELFFile
 
 from knowledge_base.elf.dynamic import DynamicTables, Tag
 from knowledge_base.elf.relocations import lazily_bound
-from knowledge_base.elf.symbol_table import read_symbols, versions_defined, versions_needed
+from knowledge_base.elf.symbol_table import SymbolTable
 from knowledge_base.elf.values import ElfFile
+from knowledge_base.elf.versions import versions_defined, versions_needed
 from knowledge_base.errors import InputError
 
 T = TypeVar("T")
@@ -84,7 +85,7 @@ def _parse(stream: BinaryIO, name: str, take: Callable[[DynamicTables], T]) -> T
 
 def _describe(tables: DynamicTables) -> ElfFile:
     definitions, needs = versions_defined(tables), versions_needed(tables)
-    exports, undefined = read_symbols(tables, definitions, needs)
+    symbols = SymbolTable(tables, definitions, needs)
     return ElfFile(
         bits=tables.elf.elfclass,
         machine=str(tables.elf["e_machine"]),
@@ -94,8 +95,8 @@ def _describe(tables: DynamicTables) -> ElfFile:
         rpath=_search_path(tables, Tag.RPATH),
         runpath=_search_path(tables, Tag.RUNPATH),
         no_default_paths=bool(tables.value(Tag.FLAGS_1) & DF_1_NODEFLIB),
-        exports=exports,
-        undefined=undefined,
+        symbols=symbols,
+        undefined=tuple(symbols.undefined()),
         versions_defined=tuple(definitions.values()),
         versions_needed=tuple(needs.values()),
     )

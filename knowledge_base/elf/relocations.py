@@ -17,8 +17,8 @@ def lazily_bound(tables: DynamicTables) -> frozenset[str]:
         return frozenset()
     calls = _rows(tables, Tag.JMPREL, Tag.PLTRELSZ, tables.value(Tag.PLTREL) == Tag.RELA)
     others = _rows(tables, Tag.RELA, Tag.RELASZ, True) | _rows(tables, Tag.REL, Tag.RELSZ, False)
-    names = columns(tables).names
-    return frozenset(names[row] for row in calls - others - {0})
+    starts = columns(tables).starts
+    return frozenset(tables.names.at(starts[row]) for row in calls - others - {0})
 
 
 def _rows(tables: DynamicTables, start: Tag, size: Tag, has_addend: bool) -> set[int]:

@@ -1,82 +1,46 @@
-"""Dynamic symbols with their versions, unpacked in bulk.
+"""Dynamic symbols, decoded only as they are asked for: one library can hold 200,000.
 
-The layouts are those of the System V ABI and of the Linux Standard Base's "Symbol Versioning".
+The layouts are those of the System V ABI.
 """
 
 import sys
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import cached_property
+from itertools import compress, count
+from operator import not_
 from typing import NamedTuple
 
 from knowledge_base.elf.dynamic import DynamicTables, Tag
-from knowledge_base.elf.values import DynamicSymbol, Exports, VersionNeed
+from knowledge_base.elf.hashes import name_key, stored_keys
+from knowledge_base.elf.strings import Strings
+from knowledge_base.elf.versions import MAX_VERSIONS, VersionNeed
 
 # The size of an entry, and where st_name, st_info, st_other and st_shndx are in it.
 SYMBOL_LAYOUTS = {32: (16, 0, 12, 13, 14), 64: (24, 0, 4, 5, 6)}
 STB_LOCAL, STB_WEAK = 0, 2
 STV_INTERNAL_OR_HIDDEN = (1, 2)
 SHN_UNDEF, SHN_ABS = 0, 0xFFF1
-VER_FLG_BASE, VER_FLG_WEAK = 1, 2
 VERSYM_HIDDEN = 0x8000
-MAX_VERSIONS = 0x7FFF
-
-Symbols = tuple[DynamicSymbol, ...]
+MAX_ROWS_A_KEY = 256
 
 
-def versions_defined(tables: DynamicTables) -> dict[int, str]:
-    versions = {}
-    for address, (flags, number, names) in _chain(tables, tables.value(Tag.VERDEF), "2xHH6xII"):
-        if not flags & VER_FLG_BASE:
-            versions[number] = tables.string(*tables.unpack("I", address + names))
-    return versions
+class DynamicSymbol(NamedTuple):
+    """A global or weak symbol."""
 
-
-def versions_needed(tables: DynamicTables) -> dict[int, VersionNeed]:
-    needs = {}
-    for address, (file, first) in _chain(tables, tables.value(Tag.VERNEED), "4xIII"):
-        library = tables.string(file)
-        for _, (flags, number, name) in _chain(tables, address + first, "4xHHII"):
-            if number & MAX_VERSIONS in needs:
-                raise ValueError("two needed versions share a number")
-            weak = bool(flags & VER_FLG_WEAK)
-            needs[number & MAX_VERSIONS] = VersionNeed(library, tables.string(name), weak)
-    return needs
-
-
-def read_symbols(
-    tables: DynamicTables, definitions: Mapping[int, str], needs: Mapping[int, VersionNeed]
-) -> tuple[Exports, Symbols]:
-    """The symbols that the file offers to others, and those that it asks for."""
-    versions: dict[int, tuple[str | None, str | None]]
-    versions = {number: (version, None) for number, version in definitions.items()}
-    versions |= {number: (need.version, need.file) for number, need in needs.items()}
-    names, infos, others, sections, numbers = columns(tables)
-
-    def symbol_at(row: int) -> DynamicSymbol:
-        version, file = versions.get(numbers[row] & MAX_VERSIONS, (None, None))
-        weak, hidden = infos[row] >> 4 == STB_WEAK, numbers[row] >= VERSYM_HIDDEN
-        return DynamicSymbol(names[row], version, file, weak, hidden)
-
-    visible = [
-        row
-        for row, info in enumerate(infos)
-        if info >> 4 != STB_LOCAL and others[row] & 3 not in STV_INTERNAL_OR_HIDDEN
-    ]
-    undefined = tuple(symbol_at(row) for row in visible if sections[row] == SHN_UNDEF)
-    defined = [
-        row
-        for row in visible
-        if (section := sections[row]) != SHN_UNDEF
-        # The linker's marker for a version, which nothing can import.
-        and (section != SHN_ABS or names[row] != symbol_at(row).version)
-    ]
-    return Exports([names[row] for row in defined], defined, symbol_at), undefined
+    name: str
+    version: str | None = None
+    version_file: str | None = None
+    """The library that a needed version is expected from, such as `libc.so.6`."""
+    weak: bool = False
+    hidden: bool = False
+    """`name@VERSION` rather than `name@@VERSION`: kept for old binaries, not linked anew."""
 
 
 class Columns(NamedTuple):
     """The symbol table, field by field."""
 
-    names: Sequence[str]
+    starts: Sequence[int]
     infos: Sequence[int]
     others: Sequence[int]
     sections: Sequence[int]
@@ -84,9 +48,9 @@ class Columns(NamedTuple):
 
 
 def columns(tables: DynamicTables) -> Columns:
-    count = tables.symbol_count()
+    rows = tables.symbol_count()
     size, *offsets = SYMBOL_LAYOUTS[tables.elf.elfclass]
-    table = tables.read(tables.value(Tag.SYMTAB), count * size)
+    table = tables.read(tables.value(Tag.SYMTAB), rows * size)
 
     def column(code: str, offset: int) -> Sequence[int]:
         values = array(code, table)
@@ -95,17 +59,83 @@ def columns(tables: DynamicTables) -> Columns:
         return values[offset // values.itemsize :: size // values.itemsize]
 
     starts, infos, others, sections = map(column, "IBBH", offsets)
+    if max(starts, default=-1) > tables.names.data.rfind(0):
+        raise ValueError("a name lies outside the table of names")
     versym = tables.value(Tag.VERSYM)
-    numbers = tables.unpack(f"{count}H", versym) if versym else (0,) * count
-    return Columns(tables.names(starts), infos, others, sections, numbers)
+    numbers = tables.unpack(f"{rows}H", versym) if versym else (0,) * rows
+    return Columns(starts, infos, others, sections, numbers)
 
 
-def _chain(tables: DynamicTables, address: int, layout: str) -> Iterator[tuple[int, list[int]]]:
-    """Linked records, each ending with the distance to the next."""
-    for _ in range(MAX_VERSIONS):
-        if not address:
-            return
-        *fields, step = tables.unpack(layout, address)
-        yield address, fields
-        address = address + step if step else 0
-    raise ValueError("its list of versions does not end")
+class SymbolTable:
+    def __init__(
+        self, tables: DynamicTables, defined: Mapping[int, str], needed: Mapping[int, VersionNeed]
+    ) -> None:
+        self._columns, self._names = columns(tables), tables.names
+        self._versions: dict[int, tuple[str | None, str | None]]
+        self._versions = {number: (version, None) for number, version in defined.items()}
+        self._versions |= {number: (need.version, need.file) for number, need in needed.items()}
+        sections = self._columns.sections
+        is_hashed = tables.value(Tag.GNU_HASH) and any(sections)
+        self._stored_keys = stored_keys(tables, len(sections)) if is_hashed else None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SymbolTable) and list(self.defined()) == list(other.defined())
+
+    def undefined(self) -> Iterator[DynamicSymbol]:
+        return self._decode(compress(count(), map(not_, self._columns.sections)))
+
+    def defined(self) -> Iterator[DynamicSymbol]:
+        return self._decode(compress(count(), self._columns.sections))
+
+    @property
+    def keys(self) -> Set[int]:
+        """Holds the `name_key` of every definition."""
+        return self._last_rows.keys()
+
+    def definitions(self, name: str) -> list[DynamicSymbol]:
+        """More than one where the name is defined under several versions."""
+        key = name_key(name)
+        if key not in self._last_rows:
+            return []
+        whole, found = name.encode(errors="replace") + b"\0", []
+        for row in (*self._earlier_rows.get(key, ())[:MAX_ROWS_A_KEY], self._last_rows[key]):
+            is_named = self._names.data.startswith(whole, self._columns.starts[row])
+            if is_named and self._columns.sections[row] and (symbol := self._symbol(row, name)):
+                found.append(symbol)
+        return found
+
+    def defined_containing(self, fragment: str) -> Iterator[str]:
+        return filter(self.definitions, self._names.containing(fragment))
+
+    def _decode(self, rows: Iterator[int]) -> Iterator[DynamicSymbol]:
+        names, starts = Strings(self._names.data), self._columns.starts
+        return filter(None, (self._symbol(row, names.at(starts[row])) for row in rows))
+
+    def _symbol(self, row: int, name: str) -> DynamicSymbol | None:
+        """None for what no other file can see."""
+        _, infos, others, sections, numbers = self._columns
+        binding, number = infos[row] >> 4, numbers[row]
+        version, file = self._versions.get(number & MAX_VERSIONS, (None, None))
+        is_version_marker = sections[row] == SHN_ABS and name == version
+        if binding == STB_LOCAL or others[row] & 3 in STV_INTERNAL_OR_HIDDEN or is_version_marker:
+            return None
+        return DynamicSymbol(name, version, file, binding == STB_WEAK, number >= VERSYM_HIDDEN)
+
+    @cached_property
+    def _keys(self) -> tuple[int, Sequence[int]]:
+        names = map(Strings(self._names.data).at, self._columns.starts)
+        return self._stored_keys or (0, list(map(name_key, names)))
+
+    @cached_property
+    def _last_rows(self) -> dict[int, int]:
+        first, keys = self._keys
+        return dict(zip(keys, count(first)))
+
+    @cached_property
+    def _earlier_rows(self) -> dict[int, list[int]]:
+        """Few rows share a key, so only those pay for a list."""
+        first, keys = self._keys
+        earlier: dict[int, list[int]] = {}
+        for row in set(range(first, first + len(keys))).difference(self._last_rows.values()):
+            earlier.setdefault(keys[row - first], []).append(row)
+        return earlier

@@ -2,27 +2,45 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 from classifier.doctor.loader.search import Loaded
 from knowledge_base.index import search
 from knowledge_base.symbols import Symbol, parse_symbol
 from knowledge_base.symbols.fragments import itanium_scopes
 
+MOST_ALIKE = 20_000
+
 _C_PREFIX = re.compile(r"_*(?:[A-Za-z0-9]{2,}_|[a-z]{2,}(?=[A-Z]))")
 
 
 def namesakes(symbol: Symbol, scope: Iterable[Loaded]) -> Iterator[tuple[Loaded, Symbol]]:
     """Functions of the same name, whatever their parameters, ABI, or C or C++ linkage."""
+    fragment = _shared_fragment(symbol)
     for loaded in scope:
-        library = loaded.library
+        alike = loaded.library.elf.symbols.defined_containing(fragment)
+        starting = partial(_starting, names := list(islice(alike, MOST_ALIKE)))
         if symbol.is_cpp:
-            others = search.namesakes(symbol, library.exports_starting)
-            others += map(parse_symbol, {symbol.qualified_name} & library.exports)
+            others = search.namesakes(symbol, starting) if names else []
+            others += map(parse_symbol, filter(loaded.library.exports, [symbol.qualified_name]))
         else:
-            mangled = library.exports_starting(f"_Z{len(symbol.name)}{symbol.name}")
-            others = list(map(parse_symbol, mangled[:1]))
+            others = list(map(parse_symbol, starting(f"_Z{fragment}")[:1]))
         # A constructor is exported under several names that mean the same.
         yield from ((loaded, other) for other in others if other.demangled != symbol.demangled)
+
+
+def _shared_fragment(symbol: Symbol) -> str:
+    """What every namesake has in its mangled name. Structors and `std` are not spelled out."""
+    scopes = [each for each in itanium_scopes(symbol.name) if each != "std" and each[0] != "~"]
+    fragment = _mangled(dict.fromkeys(scopes[-2:] or [symbol.name]))
+    if "::operator" in symbol.qualified_name and not symbol.is_template:
+        return fragment + symbol.name.partition(fragment)[2][:2]
+    return fragment
+
+
+def _starting(names: Sequence[str], prefix: str) -> list[str]:
+    return [name for name in names if name.startswith(prefix)]
 
 
 def is_abi_twin(symbol: Symbol, other: Symbol) -> bool:
@@ -39,12 +57,15 @@ def nearest_kin(symbol: Symbol, libraries: Sequence[Loaded]) -> Loaded | None:
         circles = [[prefix[0]]] if (prefix := _C_PREFIX.match(symbol.name)) else []
     for beginnings in circles:
         for loaded in libraries:
-            if any(map(loaded.library.exports_starting, beginnings)):
+            if any(map(loaded.library.exports_any, beginnings)):
                 return loaded
     return None
 
 
 def _nested(scopes: Sequence[str]) -> list[str]:
     """How the names inside these scopes begin; `K` marks a const method."""
-    path = "".join(f"{len(scope)}{scope}" for scope in scopes)
-    return [f"_ZN{path}", f"_ZNK{path}"]
+    return [f"_ZN{_mangled(scopes)}", f"_ZNK{_mangled(scopes)}"]
+
+
+def _mangled(scopes: Iterable[str]) -> str:
+    return "".join(f"{len(scope)}{scope}" for scope in scopes)

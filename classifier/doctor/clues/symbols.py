@@ -99,7 +99,7 @@ class Inquiry:
         if symbol.name.startswith("_ZTI"):
             vtable = symbol.name.replace("_ZTI", "_ZTV", 1)
             for loaded in self.process.scope:
-                if vtable in loaded.library.exports:
+                if loaded.library.exports(vtable):
                     return _blame(finding, loaded, Clue.NO_RTTI, None, Cause.BUILD_VARIANT)
         return None
 
@@ -121,7 +121,7 @@ class Inquiry:
         """The library that an unversioned symbol was presumably expected from."""
         family = family_of(symbol, None)
         if family.kind == "python":
-            exporters = (e for e in self.process.scope if "Py_Initialize" in e.library.exports)
+            exporters = (e for e in self.process.scope if e.library.exports("Py_Initialize"))
             return next(exporters, None)
         if family.kind in ("runtime", "support"):
             return None  # Had it been linked, the symbol would carry a version.

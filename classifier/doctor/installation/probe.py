@@ -5,7 +5,7 @@ With those options no .pth file and no sitecustomize is run, so this works out t
 """
 
 # Importing pathlib would double the time that this takes.
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH113, PTH118, PTH120, PTH123
 
 import os
 import site

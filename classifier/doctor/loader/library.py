@@ -1,14 +1,12 @@
 """Libraries on disk, each read once however many others need it."""
 
-import sys
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from knowledge_base.elf import DynamicSymbol, ElfFile, read_elf
+from knowledge_base.elf import DynamicSymbol, ElfFile, name_key, read_elf
 from knowledge_base.errors import InputError
 
 
@@ -17,40 +15,43 @@ class Library:
     """One file, under whatever names it is reached."""
 
     elf: ElfFile
+    _answers: dict[DynamicSymbol, bool] = field(default_factory=dict)
 
     @cached_property
-    def imports(self) -> dict[str, list[DynamicSymbol]]:
-        """What must be found. A weak symbol may stay undefined."""
-        named: dict[str, list[DynamicSymbol]] = {}
+    def imports(self) -> dict[int, list[DynamicSymbol]]:
+        """What must be found, by `name_key`. A weak symbol may stay undefined."""
+        keyed: dict[int, list[DynamicSymbol]] = {}
         for symbol in self.elf.undefined:
             if not symbol.weak:
-                named.setdefault(symbol.name, []).append(symbol)
-        return named
+                keyed.setdefault(name_key(symbol.name), []).append(symbol)
+        return keyed
 
-    @property
-    def exports(self) -> Set[str]:
-        return self.elf.exports.names
+    def exports(self, name: str) -> bool:
+        return bool(self.elf.symbols.definitions(name))
 
-    def exports_starting(self, prefix: str) -> list[str]:
-        names = self._sorted_exports
-        return names[bisect_left(names, prefix) : bisect_left(names, prefix + chr(sys.maxunicode))]
-
-    @cached_property
-    def _sorted_exports(self) -> list[str]:
-        return sorted(self.exports)
+    def exports_any(self, prefix: str) -> bool:
+        return any(name.startswith(prefix) for name in self.elf.symbols.defined_containing(prefix))
 
     def provides(self, wanted: DynamicSymbol) -> bool:
+        """Remembered, since most libraries ask for the same few hundred symbols."""
+        if (answer := self._answers.get(wanted)) is None:
+            answer = self._answers[wanted] = self._matches(wanted)
+        return answer
+
+    def _matches(self, wanted: DynamicSymbol) -> bool:
         """The rules of `check_match` in glibc's dl-lookup.c."""
-        offers = self.elf.exports.named(wanted.name)
-        if wanted.version:
-            return any(offer.version in (wanted.version, None) for offer in offers)
-        # A file from before the library had versions gets the oldest one, or the default.
-        oldest = self.elf.versions_defined[:1]
-        return any(not offer.hidden or offer.version in oldest for offer in offers)
+        for offer in self.elf.symbols.definitions(wanted.name):
+            if wanted.version:
+                if offer.version in (wanted.version, None):
+                    return True
+            # A file from before the library had versions gets the default one, or the oldest.
+            elif not offer.hidden or offer.version in self.elf.versions_defined[:1]:
+                return True
+        return False
 
     @property
     def is_python_module(self) -> bool:
-        return bool(self.exports_starting("PyInit_") or self.exports_starting("PyModExport_"))
+        return self.exports_any("PyInit_") or self.exports_any("PyModExport_")
 
     def has_version(self, version: str) -> bool:
         """A library without any versions passes, with a warning from the loader."""

@@ -154,8 +154,8 @@ def unbound(needer: Library, scope: Iterable[Library]) -> list[DynamicSymbol]:
     """The file's imports that no library in the scope provides."""
     wanted = dict(needer.imports)
     for library in scope:
-        for name in wanted.keys() & library.exports:
-            wanted[name] = [each for each in wanted[name] if not library.provides(each)]
-            if not wanted[name]:
-                del wanted[name]
+        for key in wanted.keys() & library.elf.symbols.keys:
+            wanted[key] = [each for each in wanted[key] if not library.provides(each)]
+            if not wanted[key]:
+                del wanted[key]
     return [symbol for symbols in wanted.values() for symbol in symbols]

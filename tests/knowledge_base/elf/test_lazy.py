@@ -1,6 +1,8 @@
 import pytest
 
-from knowledge_base.elf import lazy_symbols, read_elf
+from knowledge_base.elf import lazy_symbols, name_key, read_elf
+from knowledge_base.elf.strings import Strings
+from knowledge_base.errors import InputError
 from tests.toolchain import compile_library
 
 USER = """
@@ -20,18 +22,32 @@ def test_nothing_binds_lazily_in_a_file_linked_with_z_now(tmp_path, tags):
     assert not lazy_symbols(compile_library(tmp_path / "libuser.so", USER, f"-Wl,-z,now,{tags}"))
 
 
-def test_exports_are_looked_up_by_name_with_every_version(tmp_path):
-    source = """extern "C" {
-        __attribute__((symver("area@V1"))) int area_old() { return 1; }
-        __attribute__((symver("area@@V2"))) int area_new() { return 2; }
-        int größe() { return 3; }
-    }"""
-    script = "V1 { global: area; gr*; local: *; }; V2 { global: area; } V1;"
-    exports = read_elf(compile_library(tmp_path / "lib.so", source, version_script=script)).exports
-    assert set(exports.names) == {"area", "größe"}
-    assert {(each.version, each.hidden) for each in exports.named("area")} == {
+@pytest.mark.parametrize("style", ["gnu", "sysv"])
+def test_definitions_are_looked_up_by_name_with_every_version(tmp_path, style):
+    # "az" and "bY" have the same hash.
+    source = f"""extern "C" {{
+        __attribute__((symver("area@V1"))) int area_old() {{ return 1; }}
+        __attribute__((symver("area@@V2"))) int area_new() {{ return 2; }}
+        int größe, az, {"g" * 5000}, great();
+        int use() {{ return great(); }}
+    }}"""
+    script = "V1 { global: area; g*; az; local: *; }; V2 { global: area; } V1;"
+    flag = f"-Wl,--hash-style={style}"
+    symbols = read_elf(
+        compile_library(tmp_path / "a.so", source, flag, version_script=script)
+    ).symbols
+    assert {(each.version, each.hidden) for each in symbols.definitions("area")} == {
         ("V1", True),
         ("V2", False),
     }
-    assert [each.version for each in exports.named("größe")] == ["V1"]
-    assert exports.named("volume") == []
+    for name in ("größe", "az", "g" * 5000):
+        assert [each.version for each in symbols.definitions(name)] == ["V1"]
+    assert name_key("bY") in symbols.keys
+    assert not any(map(symbols.definitions, ("bY", "great", "V1", "volume")))
+    assert list(symbols.defined_containing("gr")) == ["größe"]
+
+
+def test_names_that_overlap_without_end_are_refused():
+    names = Strings(b"x" * 2**16 + b"\0")
+    with pytest.raises(InputError, match="overlap"):
+        list(map(names.at, range(100)))
