@@ -16,6 +16,13 @@ BUILD_WAITER = """
 folder() { python -c "import sysconfig; print(sysconfig.get_path('$1'))"; }
 g++ -shared -fPIC waiter.cpp -I"$(folder include)" -o "$(folder platlib)/waiter.so"
 """
+# Without a GPU there is no libcuda, so NVIDIA's stub of it stands in.
+STUB_DRIVER = """
+micromamba create -qy -p "$CASE/stub" -c conda-forge --no-deps 'cuda-driver-dev_linux-64=12'
+mkdir "$CASE/driver"
+cp "$(find "$CASE/stub" -name libcuda.so -type f)" "$CASE/driver/libcuda.so.1"
+export LD_LIBRARY_PATH="$CASE/driver"
+"""
 
 VISION = "import torch, torchvision; torchvision.ops.nms(torch.ones(1, 4), torch.ones(1), 0.5)"
 AUDIO = "import torchaudio; assert torchaudio._extension._IS_TORCHAUDIO_EXT_AVAILABLE"
@@ -96,6 +103,7 @@ BROKEN = (
         f"""{VENV}
         uv pip install -q vllm==0.3.3 'transformers<4.40' 'numpy<2'
         uv pip install -q torch==2.5.1
+        {STUB_DRIVER}
         """,
         "import torch, vllm._C",
         "vllm",

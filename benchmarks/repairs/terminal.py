@@ -1,6 +1,7 @@
 """The reporter's terminal: one shell, in which settings last from command to command."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ COMMAND_SECONDS = 1800
 class Terminal:
     def __init__(self, work: Path, case: Path) -> None:
         self.case = case
+        self.transcript: list[str] = []
         self._state = case / "shell-state"
         self._state.write_text("cd project")
         self._start = {
@@ -32,7 +34,7 @@ class Terminal:
             "CONDA_PKGS_DIRS": str(work / "mamba" / "pkgs"),
             "CONDA_CHANNELS": "conda-forge",
             "CONDA_ALWAYS_YES": "1",
-            "PIP_NO_CACHE_DIR": "1",
+            "PIP_CACHE_DIR": str(work / "pip"),
         }
 
     def run(self, commands: str) -> tuple[bool, str]:
@@ -52,6 +54,7 @@ class Terminal:
             timeout=COMMAND_SECONDS,
         )
         self._start = {}  # From now on the saved state is all, so that an `unset` lasts.
+        self.transcript.append(f"$ {commands}\n{result.stdout}")
         return result.returncode == 0, result.stdout
 
     def python(self, statement: str) -> tuple[bool, str]:
@@ -64,8 +67,9 @@ class Terminal:
 @contextmanager
 def built(environment: Environment, work: Path) -> Iterator[Terminal]:
     """A terminal in the environment, which is deleted afterwards."""
-    case = work / "case"
-    shutil.rmtree(case, ignore_errors=True)
+    name = re.sub(r"\W+", "-", environment.name)
+    # The bot reads paths, so the folder's name must not give the environment away.
+    case = work / f"case{os.getpid()}"
     shutil.copytree(Path(__file__).with_name("extension"), case / "project")
     terminal = Terminal(work, case)
     try:
@@ -74,4 +78,5 @@ def built(environment: Environment, work: Path) -> Iterator[Terminal]:
             raise RuntimeError(f"Could not set up {environment.name}:\n{output}")
         yield terminal
     finally:
+        (work / f"{name}.log").write_text("\n".join(terminal.transcript))
         shutil.rmtree(case)

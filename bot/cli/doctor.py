@@ -1,5 +1,6 @@
 """`triage doctor`"""
 
+import gc
 import json
 import os
 from pathlib import Path
@@ -23,6 +24,9 @@ def command(target: str | None, python: str | None, output_format: str) -> None:
     TARGET is a module, a distribution, a shared object, a program or a wheel. Without it the whole
     environment is checked. Nothing that is inspected is loaded. Exits with 1 on a failure.
     """
+    # The run is short and leaves no cycles worth collecting, so collections only cost time.
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
     from bot import doctor
     from classifier.doctor.loader.search import Settings
     from classifier.doctor.visit import examine

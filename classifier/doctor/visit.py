@@ -23,6 +23,15 @@ def examine(
             f"The doctor knows only Linux's loader, and this is {sys.platform}. "
             "Give the error message to `triage diagnose` instead."
         )
+    try:
+        return _examine(name, python, settings, index)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def _examine(
+    name: str | None, python: str | None, settings: Settings, index: ExportIndex
+) -> Examination:
     interpreter = ask_interpreter(python or active_python(settings.variables), settings.variables)
     if name and name.lower().endswith(".whl"):
         from classifier.doctor.wheels import examine_wheel  # Its imports would slow the rest.

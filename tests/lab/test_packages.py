@@ -5,7 +5,7 @@ import pytest
 from classifier.doctor import explain
 from classifier.doctor.findings import Clue
 from knowledge_base.causes import Cause
-from tests.lab.bench import calls, defines, missing, rpath
+from tests.lab.bench import OLD_ABI, calls, defines, missing, rpath
 from tests.lab.failures import AFTER_TORCH, HAS_WHAT, USES_WHAT
 
 BY_HAND = (
@@ -159,3 +159,23 @@ def test_all_symbols_are_listed_and_the_first_are_explained(lab, monkeypatch):
     lab.package(calls("one", "two", "three"))
     causes = [finding.cause for finding in lab.examine().findings]
     assert causes == [Cause.MISSING_LINK, Cause.MISSING_LINK, None]
+
+
+def test_a_host_that_fails_is_reported_once_and_excuses_nothing(lab):
+    cudnn = lab.library(lab.root / "libcudnn.so.77", "")
+    c10 = lab.torch("2.5.1", "", "-Wl,--no-as-needed", str(cudnn), "-Wl,--as-needed")
+    lab.package("", init="import torch")
+    lab.library("demo/ops.so", "", links=[c10])
+    assert "libcudnn.so.77: cannot open" in lab.import_error()
+    for target in ("demo", None):
+        assert [each.needed_by for each in lab.examine(target).findings] == [str(c10)]
+
+
+def test_operators_and_constructors_have_twins_too(lab):
+    declared = "#include <string>\nnamespace ink { struct Pen { Pen(std::string)%s };\n"
+    declared += "int operator<<(Pen&, std::string)%s }\n"
+    source = declared % (";", "{ return 0; }") + "ink::Pen::Pen(std::string) {}"
+    ink = lab.library(lab.root / "libink.so", source, OLD_ABI)
+    use = 'int use() { ink::Pen pen(""); return pen << ""; }'
+    lab.package(declared % (";", ";") + use, rpath(lab.root), links=[ink])
+    assert [each.clue for each in lab.examine().findings] == [Clue.ABI_TWIN] * 2

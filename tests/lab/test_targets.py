@@ -1,6 +1,8 @@
 """Finding what the user names, without running anything of the environment."""
 
+import ast
 import json
+import runpy
 import shutil
 import sys
 
@@ -8,7 +10,7 @@ import pytest
 
 from classifier.doctor.findings import Clue
 from classifier.doctor.installation import package
-from classifier.doctor.installation.interpreter import active_python, ask_interpreter
+from classifier.doctor.installation.interpreter import PROBE, active_python, ask_interpreter
 from classifier.doctor.installation.site import Site
 from classifier.doctor.loader.search import Settings
 from classifier.doctor.visit import examine
@@ -81,6 +83,7 @@ def test_a_file_in_another_environment_is_checked_beside_that_ones_packages(lab)
     FAILURES["torch_is_too_old"].build(lab)
     (finding,) = examine_unasked(lab, lab.site / "demo/_native.so").findings
     assert finding.cause is Cause.FRAMEWORK_VERSION
+    assert examine_unasked(lab, lab.library(lab.root / "libalone.so", "")).is_healthy
     with pytest.raises(InputError, match=r"installed for Python 3\.7.*--python"):
         examine_unasked(lab, lab.root / "lib/python3.7/site-packages/x.so")
 
@@ -122,7 +125,11 @@ def test_a_file_for_another_processor_is_called_that(lab):
 
 @pytest.mark.parametrize(
     ("target", "message"),
-    [("absent", "no module or distribution absent"), ("./absent.so", "There is no file")],
+    [
+        ("absent", "no module or distribution absent"),
+        ("./absent.so", "There is no file"),
+        ("x" * 300, "Cannot read"),
+    ],
 )
 def test_an_unknown_target_is_refused(lab, target, message):
     with pytest.raises(InputError, match=message):
@@ -175,3 +182,11 @@ def test_the_environment_names_known_packages_and_the_installer(lab):
     assert (facts["torch"], facts["cuda"], facts["installer"]) == ("2.5.1", "12.4", "uv")
     (lab.root / "env/conda-meta").mkdir()
     assert lab.examine("torch").environment["installer"] == "conda"
+
+
+def test_the_probe_finds_the_site_packages_of_a_virtual_environment(lab, monkeypatch, capsys):
+    for name in ("prefix", "exec_prefix"):
+        monkeypatch.setattr(sys, name, sys.base_prefix)
+    monkeypatch.setattr(sys, "executable", str(lab.python))
+    runpy.run_path(str(PROBE), run_name="__main__")
+    assert ast.literal_eval(capsys.readouterr().out)["site_folders"][0] == str(lab.site)

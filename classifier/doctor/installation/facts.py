@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from classifier.doctor.hosts import HOSTS, Host
-from classifier.doctor.installation.site import Site, header
+from classifier.doctor.installation.metadata import header, text_of
+from classifier.doctor.installation.site import Site
 from knowledge_base.packages import package_named
 
 _TORCH_SETTING = re.compile(r"^(__version__|cuda)\b[^=\n]*= *['\"]([\w.+]+)['\"]", re.MULTILINE)
@@ -42,7 +43,5 @@ def _torch_settings(site: Site) -> dict[str, str]:
 def _installer(site: Site) -> str:
     if Path(site.interpreter.prefix, "conda-meta").is_dir():
         return "conda"
-    has_uv = any(
-        (each.read_text("INSTALLER") or "").strip() == "uv" for each in site.distributions.values()
-    )
+    has_uv = any(text_of(each, "INSTALLER").strip() == "uv" for each in site.distributions.values())
     return "uv" if has_uv and "pip" not in site.distributions else "pip"

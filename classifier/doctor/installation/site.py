@@ -1,22 +1,22 @@
 """What an interpreter can import, worked out from folders and metadata."""
 
-import json
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from importlib.metadata import Distribution, distributions
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
 
 from classifier.doctor.installation.interpreter import Interpreter
+from classifier.doctor.installation.metadata import (
+    declared_modules,
+    editable_project,
+    header,
+    home_of,
+    normalised,
+    recorded_tops,
+)
 from classifier.doctor.installation.package import Package, is_library_name, stem
-
-if TYPE_CHECKING:
-    from importlib.metadata import Distribution
-
-_TOP_OF_RECORD = re.compile(r"\n([^/,\n]+)")
 
 
 class Site:
@@ -65,28 +65,23 @@ class Site:
         editable = (
             root
             for distribution in self.distributions.values()
-            if _project(distribution) or Path(str(distribution.locate_file(""))) not in self.folders
+            if editable_project(distribution) or home_of(distribution) not in self.folders
             for root in self.roots(distribution)
         )
         return [self.package(root) for root in dict.fromkeys([*installed, *editable])]
 
     @cached_property
-    def distributions(self) -> "dict[str, Distribution]":
+    def distributions(self) -> dict[str, Distribution]:
         """By normalised name. Where one is installed twice, the first on the path counts."""
-        from importlib.metadata import distributions
-
         found = reversed(list(distributions(path=list(map(str, self.import_path)))))
-        return {normalised(name): each for each in found if (name := _name_of(each))}
+        return {normalised(name): each for each in found if (name := header(each, "Name"))}
 
-    def roots(self, distribution: "Distribution") -> list[Path]:
+    def roots(self, distribution: Distribution) -> list[Path]:
         """Its top-level folders and modules."""
-        record = distribution.read_text("RECORD") or ""
-        tops = {top for top in _TOP_OF_RECORD.findall(f"\n{record}") if _is_importable(top)}
-        if tops and not _project(distribution):
-            return [Path(str(distribution.locate_file(top))) for top in sorted(tops)]
-        names = (distribution.read_text("top_level.txt") or "").split()
-        names = names or [normalised(_name_of(distribution)).replace("-", "_")]
-        return [root for name in names if (root := self.locate(name))]
+        tops = sorted(filter(_is_importable, recorded_tops(distribution)))
+        if tops and not editable_project(distribution):
+            return list(filter(os.path.exists, (home_of(distribution) / top for top in tops)))
+        return list(filter(None, map(self.locate, declared_modules(distribution))))
 
     def shipped_with(self, root: Path) -> list[Path]:
         """The root, and whatever else its distribution installed."""
@@ -108,7 +103,7 @@ class Site:
 
     def _locate_loosely(self, parts: Sequence[str], places: Sequence[Path]) -> Path | None:
         """In an editable project, as a namespace package, or built for another Python."""
-        projects = filter(None, map(_project, self.distributions.values()))
+        projects = filter(None, map(editable_project, self.distributions.values()))
         editable = [project.joinpath(sub, *parts) for project in projects for sub in ("", "src")]
         folders = (place for place in places if place.is_dir())
         foreign = (
@@ -131,37 +126,9 @@ class Site:
         return found
 
 
-def normalised(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
-def header(distribution: "Distribution", field: str) -> str:
-    """One field of the metadata, without the cost of parsing the description that follows it."""
-    text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
-    match = re.search(rf"^{field}: *(\S+)", text, re.MULTILINE)
-    return match[1] if match else ""
-
-
 def _is_importable(entry: str) -> bool:
     """Not metadata, and not the libraries that auditwheel puts beside a package."""
     return entry.isidentifier() or is_library_name(entry) or entry.endswith((".py", ".egg"))
-
-
-def _name_of(distribution: "Distribution") -> str:
-    try:
-        return header(distribution, "Name")
-    except UnicodeError:
-        return ""
-
-
-def _project(distribution: "Distribution") -> Path | None:
-    """The source folder of an editable install (PEP 610)."""
-    try:
-        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
-        is_editable = origin["dir_info"]["editable"]
-        return Path(unquote(urlsplit(origin["url"]).path)) if is_editable else None
-    except (ValueError, LookupError, TypeError):
-        return None
 
 
 def _added_by_pth_files(folder: Path) -> Iterator[Path]:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from classifier.doctor.installation.metadata import normalised
 from classifier.doctor.installation.package import is_library_name
-from classifier.doctor.installation.site import Site, normalised
+from classifier.doctor.installation.site import Site
 from classifier.doctor.loader.search import located
 from knowledge_base.errors import InputError
 

@@ -17,8 +17,8 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from classifier.doctor.hosts import Host
 from classifier.doctor.installation.interpreter import Interpreter
+from classifier.doctor.installation.metadata import normalised
 from classifier.doctor.installation.package import is_library_name
-from classifier.doctor.installation.site import normalised
 from knowledge_base.errors import InputError
 
 MAX_MEMBERS = 200_000
