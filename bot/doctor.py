@@ -90,10 +90,11 @@ def render_markdown(examination: Examination, found: Sequence[Diagnosis]) -> str
 def without_home(examination: Examination, home: Path) -> Examination:
     """A home folder can be anywhere, and scratch folders are often named after their user."""
     user = re.escape(home.name or "~")
-    pattern = re.compile(rf"{re.escape(str(home))}(?=/)|(?<![^\s`])/(?:[^/\s]+/)*?{user}(?=/)")
+    folder_above = r"(?:(?![^/]*-packages/)[^/\s]+/)"
+    pattern = re.compile(rf"(?<![^\s`])(?:{re.escape(str(home))}|/{folder_above}*?{user})(?=/)")
 
     def private(text: str) -> str:
-        return redacted(pattern.sub("~", text))
+        return _printable(redacted(pattern.sub("~", text)))
 
     return replace(
         examination,

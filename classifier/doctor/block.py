@@ -22,7 +22,7 @@ MOST_FINDINGS = 20
 _WORD = r"[A-Za-z0-9][A-Za-z0-9_.+!-]{0,63}"
 _Word = Annotated[str, Meta(pattern=rf"\A{_WORD}\Z")]
 _Environment = Annotated[dict[_Word, _Word], Meta(max_length=500)]
-_HEADER = re.compile(rf"{DOCTOR_BLOCK} (\d{{1,4}})[ \t]*\r?\n")
+_HEADER = re.compile(rf"{DOCTOR_BLOCK} (\d{{1,4}})[ \t]*[\r\n]")
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def read_block(text: str) -> tuple[tuple[Failure, ...], dict[str, Fact]] | None:
 def _json_lines(text: str) -> list[str]:
     """Also when the block was quoted, indented or spaced out."""
     objects: list[str] = []
-    for line in filter(None, (line.strip("> \t\r\xa0") for line in text.split("\n"))):
+    for line in filter(None, (line.strip("> \t\xa0") for line in re.split("[\r\n]", text))):
         if not line.startswith("{") or len(objects) > MOST_FINDINGS:
             break
         objects.append(line)

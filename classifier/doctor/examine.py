@@ -18,7 +18,7 @@ from classifier.doctor.survey import Survey
 from classifier.wording import code, listed
 from knowledge_base.index import ExportIndex
 
-MOST_FILES_IN_A_NOTE = 4
+MOST_FILES_IN_A_NOTE = 8
 
 _RANK = {clue: rank for rank, clue in enumerate((*Clue, None))}
 
@@ -30,7 +30,10 @@ def examine_target(
     survey = Survey(target, rehearsal, index)
     for root in inventory.entry_points() if try_loading else ():
         survey.check(root)
-    skipped = {f"Not checked, being built for {k}": v for k, v in inventory.foreign.items()}
+    skipped = {
+        f"Not checked, being built for {code(processor)}": list(map(code, names))
+        for processor, names in inventory.foreign.items()
+    }
     return Examination(
         findings=in_order(survey.findings),
         damaged=tuple(dict.fromkeys((*inventory.damaged, *survey.damaged))),
@@ -42,7 +45,7 @@ def examine_target(
 
 
 def _note(remark: str, files: Sequence[str]) -> str:
-    shown = [code(name) for name in files[:MOST_FILES_IN_A_NOTE]]
+    shown = list(files[:MOST_FILES_IN_A_NOTE])
     more = [f"{len(files) - len(shown)} more"] if len(files) > len(shown) else []
     return f"{remark}: {listed(shown + more)}."
 

@@ -78,7 +78,7 @@ class Rehearsal:
     def _open(self, root: Path, package: Package, host: Host | None) -> Attempt:
         before = self.after_import(host) if host else self.python
         process = before.dlopen(root, spares=partial(self._spares, package, host))
-        unmet = (each for each in process.unmet if not self._made_global(each, package))
+        unmet = (each for each in process.unmet if not _made_global(each, package, process))
         return Attempt(root, package, process, tuple(unmet), host)
 
     def after_import(self, host: Host) -> Process:
@@ -107,11 +107,14 @@ class Rehearsal:
             elif package.imports(owner.name) or package.loads_by_hand(owner.name):
                 yield path
 
-    def _made_global(self, unmet: Unmet, package: Package) -> bool:
-        """Whether the package has the symbol in a library that it may open with RTLD_GLOBAL."""
-        if not (symbol := unmet.symbol) or symbol.version:
-            return False
-        libraries = (library for _, library in self.shelf.readable(package.libraries))
-        return any(each.provides(symbol) for each in libraries) and package.loads_by_hand(
-            "RTLD_GLOBAL"
-        )
+
+def _made_global(unmet: Unmet, package: Package, process: Process) -> bool:
+    """Whether the package has the symbol in a library that it may open with RTLD_GLOBAL."""
+    if not (symbol := unmet.symbol) or symbol.version:
+        return False
+    for path, library in process.shelf.readable(package.libraries):
+        in_use = process.named(library.elf.soname or path.name)
+        is_hidden = in_use and in_use.library is not library
+        if library.provides(symbol) and not is_hidden:
+            return package.loads_by_hand("RTLD_GLOBAL")
+    return False

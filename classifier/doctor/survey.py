@@ -6,6 +6,7 @@ from pathlib import Path
 
 from classifier.doctor.explain import explain
 from classifier.doctor.findings import Clue, Finding
+from classifier.doctor.hosts import host_of
 from classifier.doctor.installation.package import stem
 from classifier.doctor.installation.targets import Target
 from classifier.doctor.inventory import Inventory
@@ -25,7 +26,7 @@ class Survey:
         self.findings: list[Finding] = []
         self.damaged: list[str] = []
         self.remarks: dict[str, list[str]] = defaultdict(list)
-        """The names of files, by what is to be said of them."""
+        """Files, as inline Markdown, by what is to be said of them."""
 
     def check(self, root: Path) -> None:
         suffixes = self._site.interpreter.extension_suffixes
@@ -45,13 +46,13 @@ class Survey:
         self._record(self._rehearsal.attempt(root, asked_for=self._target.as_module))
 
     def _record(self, attempt: Attempt) -> None:
-        name = attempt.root.name
+        name = code(attempt.root.name)
         if not attempt.unmet and attempt.host and self._target.named:
             self.remarks[f"Checked as loaded after `import {attempt.host.name}`"].append(name)
         fresh = [each for each in attempt.unmet if _identity(each) not in self._reported]
         if fresh and self._is_optional(attempt):
             lack = code(fresh[0].library or "") if fresh[0].is_library else "some symbols"
-            self.remarks[f"Seemingly optional, and would not load without {lack}"].append(name)
+            self.remarks["Seemingly optional, and would not load"].append(f"{name} (lacks {lack})")
             return
         self._reported.update(map(_identity, fresh))
         self.damaged += [each.damage for each in fresh if each.damage]
@@ -79,7 +80,9 @@ class Survey:
 
 
 def _is_excusable(unmet: Unmet, *, is_for_python: bool) -> bool:
-    return not unmet.damage and (unmet.is_library or not (is_for_python or unmet.version))
+    if unmet.is_library:
+        return not unmet.damage and not host_of(unmet.library or "")
+    return not is_for_python and not unmet.version
 
 
 def _identity(unmet: Unmet) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 import json
 
+from classifier.doctor.block import read_block
 from tests.lab.bench import calls
 from tests.lab.failures import FAILURES
 
@@ -51,3 +52,12 @@ def test_markdown_has_no_home_folder_and_the_bot_reads_it(lab, triage, monkeypat
     record = json.loads(triage("diagnose", "--format", "json", stdin=pasted).stdout)
     assert (record["causes"][0]["cause"], record["certainty"]) == ("shadowed_library", "certain")
     assert "unset LD_LIBRARY_PATH" in record["fixes"][0]
+
+
+def test_markdown_keeps_a_package_named_like_the_user_and_takes_any_file_name(
+    lab, triage, monkeypatch
+):
+    lab.package(calls("absent")).rename(lab.site / "demo/\udcff.so")
+    monkeypatch.setenv("HOME", "/home/demo")
+    pasted = triage("doctor", "demo", "--python", lab.python, "--format", "markdown").stdout
+    assert read_block(pasted)[0][0].needed_by.startswith(f"{lab.site}/demo/")

@@ -5,7 +5,7 @@ import pytest
 from classifier.doctor import explain
 from classifier.doctor.findings import Clue
 from knowledge_base.causes import Cause
-from tests.lab.bench import OLD_ABI, calls, defines, missing, rpath
+from tests.lab.bench import OLD_ABI, calls, defines, missing, rpath, runpath
 from tests.lab.failures import AFTER_TORCH, HAS_WHAT, USES_WHAT
 
 BY_HAND = (
@@ -93,10 +93,8 @@ def test_an_optional_back_end_is_a_note_until_it_is_imported_or_named(lab):
     backend = lab.module("demo/_sox.so", "", links=[sox])
     lab.library("demo/libplugin.so", calls("provided_by_some_program"))
     assert_healthy(lab)
-    assert [note.rpartition(" without ")[2] for note in lab.examine().notes] == [
-        "`libsoxy.so`: `_sox.so`.",
-        "some symbols: `libplugin.so`.",
-    ]
+    (note,) = lab.examine().notes
+    assert "`_sox.so` (lacks `libsoxy.so`) and `libplugin.so` (lacks some symbols)" in note
     assert missing(lab.examine(backend)) == {"libsoxy.so"}
     lab.write("demo/effects.py", "from demo._sox import apply")
     assert missing(lab.examine()) == {"libsoxy.so"}
@@ -179,3 +177,18 @@ def test_operators_and_constructors_have_twins_too(lab):
     use = 'int use() { ink::Pen pen(""); return pen << ""; }'
     lab.package(declared % (";", ";") + use, rpath(lab.root), links=[ink])
     assert [each.clue for each in lab.examine().findings] == [Clue.ABI_TWIN] * 2
+
+
+def test_a_package_that_opens_libraries_globally_can_still_have_one_hidden(lab):
+    right = lab.library("demo/libcore.so", defines("core"))
+    init = "# see RTLD_GLOBAL in dlopen(3)\nfrom . import _native"
+    lab.package(calls("core"), runpath("$ORIGIN"), links=[right], init=init)
+    lab.variables["LD_LIBRARY_PATH"] = str(lab.library(lab.root / "libcore.so", "").parent)
+    assert "undefined symbol: core" in lab.import_error()
+    assert lab.examine().findings[0].cause is Cause.SHADOWED_LIBRARY
+
+
+def test_a_gpu_part_on_a_cpu_torch_is_not_optional(lab):
+    lab.package("", links=[lab.torch("2.5.1", "")], init=AFTER_TORCH)
+    lab.library("demo/ops_cuda.so", "", links=[lab.library(lab.root / "libc10_cuda.so", "")])
+    assert lab.examine().findings[0].cause is Cause.BUILD_VARIANT

@@ -116,7 +116,7 @@ def test_damage_is_reported_and_the_rest_is_still_checked(lab):
 def test_a_file_for_another_processor_is_called_that(lab):
     lab.package("")
     make_foreign(foreign := lab.library("demo/arm/libfast.so", ""))
-    assert lab.examine().notes == ("Not checked, being built for 64-bit AARCH64: `libfast.so`.",)
+    assert lab.examine().notes == ("Not checked, being built for `64-bit AARCH64`: `libfast.so`.",)
     with pytest.raises(InputError, match="built for 64-bit AARCH64"):
         lab.examine(foreign)
     shutil.copy(foreign, lab.site / f"demo/_fast{OWN_SUFFIX}")

@@ -87,8 +87,13 @@ class Inquiry:
         for loaded, other in found:
             if is_abi_twin(symbol, other):
                 return _blame(finding, loaded, Clue.ABI_TWIN, other.name, Cause.CXX11_ABI)
-        # Another instance of a template is no sign of a changed signature.
-        if not found or symbol.is_template:
+        # Another instance of a template, or overload of an operator, shows no changed signature.
+        found = [(loaded, other) for loaded, other in found if not other.is_template]
+        if (
+            not found
+            or symbol.is_template
+            or "operator" in symbol.qualified_name.rpartition(":")[2]
+        ):
             return None
         loaded, other = max(found, key=lambda pair: _likeness(symbol, pair[1]))
         is_own_slip = loaded is self.needer or symbol.is_cpp != other.is_cpp

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import cmarkgfm
 import pytest
@@ -56,6 +57,7 @@ findings = st.builds(
     [
         BLOCK,
         BLOCK.replace("\n", "\r\n"),
+        BLOCK.replace("\n", "\r"),
         BLOCK.replace("\n", "\n> "),
         BLOCK.replace("\n", "\n\n    "),
         BLOCK.replace("```", "") + "\nThanks! {braces}",
@@ -99,3 +101,9 @@ def test_whatever_a_block_holds_stays_text_in_the_comment(finding):
     html = cmarkgfm.github_flavored_markdown_to_html(render_comment(diagnosis))
     assert "evil" not in re.sub(r"<code[^>]*>.*?</code>", "", html, flags=re.DOTALL)
     assert not any("evil" in (fix.command or "") for fix in diagnosis.fixes)
+
+
+def test_the_block_in_the_manual_is_read():
+    manual = (Path(__file__).parents[3] / "docs/doctor.md").read_text()
+    diagnosis = diagnose_failures(*read_block(manual))
+    assert diagnosis.verdict == "`torchaudio` was built for a newer PyTorch than your 2.3.1."
