@@ -12,6 +12,7 @@ from knowledge_base.index.versions import spans
 from knowledge_base.symbols import Symbol, parse_symbol, repair
 
 SHOWN_SIBLINGS = 8
+FEW_RELEASES = 6
 # As nm and the linker write it, and as the loader does.
 TAGGED = re.compile(r"([\w.$]+)(?:@@?|, version )([\w.]+)")
 
@@ -85,13 +86,18 @@ class SymbolReport:
         return {"symbol": symbol.name, "demangled": symbol.demangled, "exporters": exporters}
 
     def _describe(self, export: Export) -> str:
-        releases = spans(export.releases, self.index.releases(export.package))
+        releases = self._releases(export.package, export.releases)
         tags = "".join(f" @{tag}" for tag in export.version_tags)
         return f"{export.package} {releases} ({', '.join(export.libraries)}{tags})"
 
+    def _releases(self, package: str, releases: tuple[str, ...]) -> str:
+        """A range over a handful of releases would read as a date that nobody checked."""
+        indexed = self.index.releases(package)
+        return spans(releases, indexed) if len(indexed) > FEW_RELEASES else ", ".join(releases)
+
     def _describe_tag(self, tag: TagExport) -> str:
         if not tag.since:
-            releases = spans(tag.releases, self.index.releases(tag.package))
+            releases = self._releases(tag.package, tag.releases)
             return f"in {tag.package} {releases}"
         since = tag.since if tag.package == "glibc" else f"GCC {tag.since}"
         systems = f": {', '.join(tag.distributions)} and later" if tag.distributions else ""

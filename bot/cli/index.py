@@ -1,5 +1,6 @@
 """`triage index`"""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -18,8 +19,8 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 cache_option = click.option(
     "--cache",
     type=FOLDER,
-    default=lambda: Path(click.get_app_dir("symtriage")) / "index-cache",
-    show_default="in symtriage's settings folder",
+    default=lambda: Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache", "symtriage"),
+    show_default="~/.cache/symtriage",
     help="Where what was read from each download is kept, so that a stopped run resumes.",
 )
 

@@ -101,6 +101,8 @@ class IndexFile:
         places = self.catalogue.places
         try:
             name, entries = line.split("\t")
+            if len(entries) > layout.MAX_ENTRIES_LENGTH:
+                raise self._damaged("a name is in too many places")
             pairs = (entry.split(":") for entry in entries.split(" "))
             return name, [(places[int(place, 16)], int(mask, 16)) for place, mask in pairs]
         except DAMAGE as error:

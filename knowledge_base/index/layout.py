@@ -29,6 +29,7 @@ MAX_FILE_BYTES = 32 * 2**20
 MAX_CATALOGUE_BYTES = 4 * 2**20
 MAX_BLOCK_BYTES = 256 * 2**10
 MAX_NAME_LENGTH = 32 * 2**10
+MAX_ENTRIES_LENGTH = 32 * 2**10
 MAX_PACKAGES = 200
 MAX_RELEASES = 1000
 
@@ -81,7 +82,8 @@ class Package(Struct, frozen=True):
     symbol_count: Count = 0
 
     def versions(self, mask: int) -> set[str]:
-        return {release.version for bit, release in enumerate(self.releases) if mask >> bit & 1}
+        bits = zip(self.releases, reversed(f"{mask:b}"), strict=False)
+        return {release.version for release, bit in bits if bit == "1"}
 
 
 class Place(Struct, frozen=True, array_like=True, order=True):

@@ -14,9 +14,11 @@ from knowledge_base.pairings.table import Wheel, shipped_table
 def release_for(package: str, host_version: str, python: str | None = None) -> str | None:
     """The newest release built for that host release, with a wheel for that Python if given."""
     fitting = [wheel for wheel in _usable(package, python) if _fits(wheel, host_version)]
-    # Linking shows only that a wheel loads, so a release made for this one series comes first.
-    certain = [wheel for wheel in fitting if host_for(package, wheel.version)]
-    return (certain or fitting)[-1].version if fitting else None
+    made_for_it = [wheel for wheel in fitting if host_for(package, wheel.version)]
+    # A wheel that links with several host releases may have been built for a later one than this.
+    not_for_later = [wheel for wheel in fitting if _reaches_no_further(wheel, host_version)]
+    choices = made_for_it or not_for_later or (fitting if len(fitting) == 1 else [])
+    return choices[-1].version if choices else None
 
 
 def last_release(package: str, python: str | None = None) -> str | None:
@@ -37,7 +39,7 @@ def host_for(package: str, version: str) -> str | None:
     """The host release that this one was built for, unless it fits several minor releases."""
     wheel = _wheel(package, version)
     hosts = hosts_for(package, wheel.version) if wheel else ()
-    return hosts[-1] if len({release_numbers(host)[:2] for host in hosts}) == 1 else None
+    return hosts[-1] if len(set(map(_series, hosts))) == 1 else None
 
 
 def host_requirement(host: str, version: str, dependency: str) -> str | None:
@@ -82,10 +84,22 @@ def _fits(wheel: Wheel, host_version: str) -> bool:
 
     if not (version := _public(host_version)):
         return False
-    if wheel.linkable is not None:
-        return release_numbers(version)[:2] in {release_numbers(one)[:2] for one in wheel.linkable}
-    specifier = wheel.requires.get(shipped_table().hosts.get(wheel.package, ""))
-    return bool(specifier) and SpecifierSet(specifier or "").contains(version)
+    specifier = wheel.requires.get(shipped_table().hosts.get(wheel.package, ""), "")
+    if wheel.linkable is None:
+        return bool(specifier) and SpecifierSet(specifier).contains(version)
+    links = _series(version) in map(_series, wheel.linkable)
+    return links and SpecifierSet(specifier).contains(version)
+
+
+def _reaches_no_further(wheel: Wheel, host_version: str) -> bool:
+    """Its hosts end with this one, or do not end, as with a wheel that keeps to the stable ABI."""
+    newest = _wheels()[shipped_table().hosts[wheel.package]][-1].version
+    last = hosts_for(wheel.package, wheel.version)[-1:]
+    return any(_series(host) in (_series(host_version), _series(newest)) for host in last)
+
+
+def _series(version: str) -> tuple[int, ...]:
+    return release_numbers(version)[:2]
 
 
 def _public(version: str) -> str | None:

@@ -24,7 +24,6 @@ HOSTS = {
     "vllm": "torch",
     "fbgemm-gpu": "torch",
     "torchcodec": "torch",
-    "torchao": "torch",
     "tensorflow-text": "tensorflow",
     "tensorflow-addons": "tensorflow",
     "tensorflow-io": "tensorflow",
@@ -68,7 +67,8 @@ class Generator:
         linkable = old.linkable if old else None
         if host and not _is_pin(requires.get(host, "")) and self._may_grow(host, linkable):
             linkable = self._linkable(download, host, requires.get(host, ""))
-        return Wheel(download.name, download.version, tuple(pythons), requires, linkable)
+        in_order = tuple(sorted(pythons, key=version_key))
+        return Wheel(download.name, download.version, in_order, requires, linkable)
 
     def _requires(self, download: Download, host: str | None) -> dict[str, str]:
         self.progress.tell(f"{download.name} {download.version}")

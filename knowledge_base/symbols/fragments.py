@@ -3,7 +3,7 @@
 import re
 
 ITANIUM_START = re.compile(
-    r"_?_Z(?:T[VTISCHW][PK]*|G[VR]|GTt|T[hvc][hvn\d_]+_)?Z*(N[rVK]*[RO]?)?(S[tsabiod])?"
+    r"_?_Z(?:T[VTISCHW][PKFRO]*|G[VR]|GTt|T[hvc][hvn\d_]+_)?Z*(N[rVK]*[RO]?)?(S[tsabiod])?"
 )
 IDENTIFIER_LENGTH = re.compile(r"L?([1-9]\d{0,3})")
 STRUCTOR = re.compile(r"C[1-5]|(D)[0-25]")

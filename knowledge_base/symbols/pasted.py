@@ -2,7 +2,7 @@
 
 import re
 
-from knowledge_base.symbols.demangle import demangle
+from knowledge_base.symbols.demangle import demangle, elf_spelling
 
 ESCAPE = re.compile(r"\\+(?=[_*<>\[\]()&~])")
 # Strict, since C names such as ZSTD_compress and Z3_mk_and start with a Z too.
@@ -24,8 +24,9 @@ EATEN_UNDERSCORES = (
 
 def repair(name: str) -> str:
     """The name as an ELF file would spell it. What shows no known damage comes back as it is."""
-    name = ESCAPE.sub("", name)
-    if not (start := MANGLED_START.match(name)):
+    name = elf_spelling(ESCAPE.sub("", name))
+    start = MANGLED_START.match(name)
+    if not start or _is_c_name(name):
         return name
     # Editors that rewrite Markdown turn the underscores of emphasis into asterisks.
     name = "_" + name[start.end() :].replace("*", "_")
@@ -33,3 +34,9 @@ def repair(name: str) -> str:
         name = damaged.sub(whole, name)
     endings = (name, name + "_", name.removesuffix("_"), name.removesuffix("__"))
     return next((candidate for candidate in dict.fromkeys(endings) if demangle(candidate)), name)
+
+
+def _is_c_name(name: str) -> bool:
+    """Z80Reset starts as a mangled name would, but has no 80 letters to follow."""
+    length = re.match(r"Z(\d{1,4})", name)
+    return length is not None and length.end() + int(length[1]) > len(name)

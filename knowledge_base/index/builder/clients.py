@@ -20,7 +20,8 @@ PLATFORMS = (
     *(f"manylinux_2_{glibc}_x86_64" for glibc in range(45, 4, -1)),
     *(f"manylinux{year}_x86_64" for year in (2014, 2010, 1)),
 )
-PYTHONS = tuple(f"3.{minor}" for minor in range(6, 18))
+# A download takes the first that has a wheel.
+PYTHONS = (*(f"3.{minor}" for minor in range(6, 17)), "3.5", "2.7")
 CONDA_CHANNEL = ("--override-channels", "--channel=conda-forge", "--platform=linux-64")
 TIMEOUT_SECONDS = 3600
 
@@ -84,7 +85,9 @@ def _pip(*arguments: str, python: str) -> str:
     # Environments made by uv or pipx have no pip of their own.
     pip = [sys.executable, "-m", "pip"] if find_spec("pip") else ["pip"]
     platforms = (f"--platform={platform}" for platform in PLATFORMS)
-    return _run([*pip, *arguments, "--only-binary=:all:", f"--python-version={python}", *platforms])
+    # A late patch, since a wheel for 3.6 may require 3.6.2.
+    target = ("--only-binary=:all:", f"--python-version={python}.99", *platforms)
+    return _run([*pip, *arguments, *target])
 
 
 def _run(command: Sequence[str], settings: Mapping[str, str] | None = None) -> str:

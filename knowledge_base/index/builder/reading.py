@@ -99,7 +99,7 @@ def _members(path: Path) -> Iterator[Member]:
         yield from _conda_members(path)
     elif path.suffix.lower() in (".whl", ".zip"):
         yield from _zip_members(path)
-    elif ".tar" in path.name.lower():
+    elif {".tar", ".tgz"} & {suffix.lower() for suffix in path.suffixes}:
         with path.open("rb") as stream:
             yield from _tar_members(stream)
     else:

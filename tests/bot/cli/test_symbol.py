@@ -49,7 +49,7 @@ def test_an_endless_line_is_refused(triage):
         ("_ZN3c105ErrorC2ENS_14SourceLocationESs", "other ABI   c10::Error::Error(c10::SourceLo"),
         ("_ZN3c105ErrorC2ENS_14SourceLocationESs", "more forms"),
         ("GLIBCXX_3.4.29", "libstdc++ from GCC 11.1 on: Ubuntu 22.04"),
-        ("dlopen@@GLIBC_2.34", "exported by glibc 2.34 and newer (libc.so @GLIBC_2.34)"),
+        ("dlopen@@GLIBC_2.34", "exported by glibc 2.34, 2.39 (libc.so @GLIBC_2.34)"),
         ("cudaLaunchKernelExC, version libcudart.so.11.0", "version tag in cudart 11.0 to 11.8"),
         ("dlopen@GLIBC_1.0", "other tag   glibc"),
         ("no_such_name", "no indexed release exports it"),

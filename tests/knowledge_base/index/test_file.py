@@ -44,6 +44,7 @@ BAD_FILES = {
     "unknown package": (forge(places=[["b", "libb.so", ""]]), "does not list"),
     "keys without blocks": (forge(block_keys=["", "x"]), "do not match"),
     "unknown place": (forge([b"f\t7:1"]), "malformed"),
+    "a costly line": (forge([b"f\t0:1" + b" 0:1" * 9000]), "too many places"),
     "no text": (forge([b"f\t\xff"]), "damaged"),
     "unsorted": (forge([b"_ZN1aA\t0:1", b"A\t0:1"], block_keys=["", "_ZN1aB"]), "out of order"),
 }
@@ -82,3 +83,23 @@ def test_look_ups_agree_with_a_set_across_block_boundaries(names, probe):
     assert all(file.entries(name) for name in names)
     assert bool(file.entries(probe)) == bool(list(file.names(probe + "\t"))) == (probe in names)
     assert list(file.names(probe)) == sorted(name for name in names if name.startswith(probe))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_own"),
+    [
+        ("_ZNK2at6Tensor3dimEv", True),
+        ("_ZN2atlsERSoi", True),
+        ("_ZGVZN2at4initEvE4once", True),
+        ("_ZTv0_n24_N2at6StreamD1Ev", True),
+        ("_ZTIPFRN2at6TensorElE", True),
+        ("_Z7THError2atv", True),
+        ("THError", True),
+        ("_ZN4atom3runEv", False),
+        ("_ZNSt6vectorIN2at6TensorEE5clearEv", False),
+        ("_Z3runN2at6TensorE", False),
+        ("_Znwm", False),
+    ],
+)
+def test_a_name_belongs_to_its_outermost_scope(name, is_own):
+    assert (name in layout.Scope(keep=("at::", "TH"))) is is_own

@@ -130,4 +130,4 @@ def test_spans_shorten_only_whole_series(index, releases, words):
 
 def test_versions_of_every_style_sort():
     versions = ["1.0.2u", "1.1.1", "1.1.1w", "2.0rc1", "2.0", "2.0.post1", "2.10"]
-    assert sorted(versions[::-1], key=version_key) == versions
+    assert sorted(set(versions), key=version_key) == versions

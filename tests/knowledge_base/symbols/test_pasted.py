@@ -17,6 +17,7 @@ STRING = "12basic_stringIcSt11char_traitsIcESaIcEEE"
         (f"_Z1fNSt7cxx11{STRING}", f"_Z1fNSt7__cxx11{STRING}"),
         ("ZN2at4ops3abs4callERKNS_6TensorE", "_ZN2at4_ops3abs4callERKNS_6TensorE"),
         ("ZN3c105ErrorC2ENS_14Source", "_ZN3c105ErrorC2ENS_14Source"),
+        ("__ZGVN1a1bE", "_ZGVN1a1bE"),
         (r"\_PyGen\_Send", "_PyGen_Send"),
     ],
 )
@@ -29,6 +30,7 @@ def test_damage_is_undone(pasted, name):
     [
         "ZSTD_compress",
         "Z3_mk_and",
+        "Z80Reset",
         "__cudaPopCallConfiguration",
         "_ZN6Device8devices_E",
         "a::b(c*)",
