@@ -40,7 +40,7 @@ def run(environ: Mapping[str, str], login: str, dry_run: bool) -> bool:
                     lambda: update_thread(client, address, me, lambda _: None, dry_run)
                 )
     except GoneError as error:
-        workflow.report(environ, Plan(), f"The issue is out of reach. {error}")
+        workflow.report(environ, Plan(), f"The issue is gone, or hidden from this token. {error}")
     except ConfigError as error:
         workflow.fail(environ, f"Nothing was posted, since the config has a mistake. {error}")
         return False

@@ -18,7 +18,7 @@ from bot.service.job import Job
 MAX_PAYLOAD_BYTES = 25 * 1024 * 1024  # GitHub sends nothing larger.
 ANSWERS = {
     "stored": (202, "Stored."),
-    "ignored": (200, "Nothing to diagnose."),
+    "ignored": (200, ""),  # Nearly every answer, and a body would be a second write to the socket.
     "malformed": (400, "This is not the JSON that GitHub sends an App for this event."),
     "bad_signature": (401, "The signature does not match TRIAGE_WEBHOOK_SECRET."),
     "not_stored": (503, "The database is out of reach. The service will ask for this again."),
@@ -73,4 +73,4 @@ def _receive(secret: bytes, accept: Callable[[Job], bool]) -> str:
 
 
 def _text(status: int, text: str) -> Response:
-    return Response(f"{text}\n", status, content_type="text/plain; charset=utf-8")
+    return Response(text, status, content_type="text/plain; charset=utf-8")
