@@ -14,12 +14,15 @@ _PRIVATE = re.compile(
 
 def code(text: str) -> str:
     """A stranger's text as a code span that it cannot leave, without home folders and tokens."""
-    inert = redacted(text[: 4 * LONGEST_QUOTE]).replace("`", "'")
-    if not inert.isprintable():
-        inert = "".join(char if char.isprintable() else " " for char in inert)
+    inert = printable(redacted(text[: 4 * LONGEST_QUOTE])).replace("`", "'")
     # Markers in comments are HTML comments, and the Actions runner obeys "##[" anywhere in a log.
     inert = inert.replace("<!--", "<! --").replace("##[", "## [").strip()
     return f"`{inert[:LONGEST_QUOTE]}…`" if len(inert) > LONGEST_QUOTE else f"`{inert or '?'}`"
+
+
+def printable(text: str) -> str:
+    """One line, with no control character or direction mark for a terminal to obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
 def redacted(text: str) -> str:

@@ -19,4 +19,6 @@ class Cause(StrEnum):
 
 
 # Only the doctor, which sees the files, can tell that a library is not there at all.
-REPORT_CAUSES = tuple(cause for cause in Cause if cause is not Cause.MISSING_LIBRARY)
+REPORT_CAUSES: tuple[Cause, ...] = tuple(
+    cause for cause in Cause if cause is not Cause.MISSING_LIBRARY
+)
