@@ -22,7 +22,7 @@ def features(situation: Situation) -> dict[str, float]:
         "symbol": {name, name.partition("::")[0], *map(str.lower, _NAME_PARTS.findall(name))},
         "message": {
             failure.shape,
-            f"{symbol.kind if symbol else 'no'} symbol",
+            f"{symbol.kind} symbol" if symbol and symbol.is_cpp else "no C++ symbol",
             f"{symbol.string_abi} string" if symbol and symbol.string_abi else "",
             (failure.version_tag or "").rstrip("0123456789._")[:40],
         },

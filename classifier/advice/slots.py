@@ -111,6 +111,12 @@ def _stated(situation: Situation) -> str | None:
     return code(version) if version and hosts.is_snapshot(situation) else _numbers(version, 3)
 
 
+def _editable(situation: Situation) -> str:
+    """A module that lies in its source folder would hide a rebuilt one that was installed."""
+    path = situation.failure.needed_by or ""
+    return "--editable " if path.startswith("/") and "-packages/" not in path else ""
+
+
 def _uses_uv(situation: Situation) -> bool:
     return situation.fact("installer") == "uv"
 
@@ -126,6 +132,7 @@ TRUSTED: dict[str, Slot] = {
     "build_variables": _build_variables,
     "host_package": lambda s: s.host,
     "host_version": lambda s: _numbers(hosts.host_version(s), 3),
+    "editable": _editable,
     "paired_host": hosts.paired_host,
     "matching_release": hosts.matching_release,
     "last_release": _last_release,

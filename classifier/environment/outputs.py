@@ -97,6 +97,7 @@ ROWS = (
     Row("library_path", "ld_library_path", r"['\"]?(?: ?[=:] ?|\n)['\"]?:?[/$~]", "the text", Trust.TOOL, "set"),
     Row("library_path", "ld_library_path=", r"(?=\n|$)", "the text", Trust.TOOL, "empty"),
     Row("loaded_library", " => /", r"(?:\S{0,300}/)?lib", "ldd", Trust.TOOL, "shown"),
+    Row("loaded_library", "not in ld.so.cache", r'(?!")', "ldconfig", Trust.TOOL, "none"),
     Row("installer", "uv ", r"(?<!\wuv )(?:pip|sync|add|run|venv)\b", "a command", Trust.FORM, "uv"),
     Row("installer", "/share/uv/", "", "a path", Trust.FORM, "uv"),
     Row("installer", "conda install", r"[^\n]{0,80} pytorch[ =]", "a command", Trust.FORM, "conda"),

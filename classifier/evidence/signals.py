@@ -172,6 +172,7 @@ COMPUTED: dict[str, Callable[[Situation], object]] = {
     "library": lambda s: s.family.kind in (*_LIBRARY_KINDS, "unknown"),
     "named": lambda s: s.symbol,
     "cpp": lambda s: s.symbol and s.symbol.is_cpp,
+    "named_provider": lambda s: "/" in (s.failure.provider or ""),
     "tagged": lambda s: s.failure.version_tag,
     "has_replied": lambda s: s.has_replied,
     "python_project": lambda s: s.fact("python") or s.package or "import" in s.lowered,

@@ -111,6 +111,22 @@ def test_gives_the_exact_fix_in_the_reporters_installer(file, rest, command):
     assert about(file, SET_DEVICE, rest).fixes[0].command == command
 
 
+def test_a_module_in_its_source_folder_is_rebuilt_in_place():
+    body = f"/src/ops/_C.cpython-311-x86_64-linux-gnu.so: undefined symbol: {SET_DEVICE}"
+    assert diagnose(Report(body=body)).fixes[0].command.endswith("--editable .")
+    assert about("ops/_C.abi3.so", SET_DEVICE).fixes[0].command.endswith("--no-cache-dir .")
+
+
+def test_an_old_runtime_outside_the_system_is_taken_off_the_path():
+    body = "/opt/sim/libstdc++.so.6: version `GLIBCXX_3.4.30' not found (required by /x/a.so)"
+    assert diagnose(Report(body=body)).fixes[0].command == "unset LD_LIBRARY_PATH"
+
+
+def test_torchs_own_libraries_are_put_back_without_knowing_its_version():
+    fix = about("torch/lib/libtorch_cuda.so", "ncclCommRegister", "LD_LIBRARY_PATH=\n").fixes[0]
+    assert fix.command == "python -m pip install torch"
+
+
 def test_names_the_tags_of_a_wheel_and_links_its_page():
     fix = about("flash_attn_2_cuda.so", SET_DEVICE, "torch 2.4.1+cu121").fixes[0]
     assert "`cu12`, `torch2.4`, `cxx11abiFALSE` and `cp311`" in fix.text

@@ -158,13 +158,14 @@ def test_package_of(path, name):
         ("gcc --version", "gcc"),
         ("python -VV", "python"),
         ('echo "LD_LIBRARY_PATH=$LD_LIBRARY_PATH"', "library_path"),
-        ("/sbin/ldconfig -p | grep -F {library}", "loaded_library"),
+        ('/sbin/ldconfig -p | grep -F {library} || echo "not in ld.so.cache"', "loaded_library"),
     ],
 )
-def test_reads_the_real_output_of_what_it_asks_for(command, fact):
+@pytest.mark.parametrize("library", ["libstdc++", "libabsent"])
+def test_reads_the_real_output_of_what_it_asks_for(command, fact, library):
     (question, *_) = (t for t in TEMPLATES if t.command == command)
     assert f"!known:{fact}" in question.when
-    line = command.format(library="libstdc++").replace("python", sys.executable)
+    line = command.format(library=library).replace("python", sys.executable)
     output = subprocess.run(line, shell=True, capture_output=True, text=True, check=True).stdout
     assert (
         fact
