@@ -11,7 +11,7 @@ from classifier.doctor.block import write_block
 from classifier.doctor.findings import Examination, Finding
 from classifier.doctor.proofs import as_facts, as_failure, describe_releases
 from classifier.project import Project
-from classifier.wording import code, redacted
+from classifier.wording import code, printable, redacted
 
 MOST_DIAGNOSES = 10
 MOST_LINES_A_FILE = 5
@@ -68,7 +68,7 @@ def render_text(examination: Examination, found: Sequence[Diagnosis]) -> str:
         for diagnosis, findings in zip(found, groups, strict=False):
             missing = "\n".join(f"  {line}" for line in _loader_lines(findings))
             paragraphs += [render_diagnosis(diagnosis).rstrip(), f"Missing:\n{missing}"]
-    paragraphs += [*map(_printable, examination.damaged), "\n".join(_remarks(examination))]
+    paragraphs += [*map(printable, examination.damaged), "\n".join(_remarks(examination))]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
@@ -94,7 +94,7 @@ def without_home(examination: Examination, home: Path) -> Examination:
     pattern = re.compile(rf"(?<![^\s`])(?:{re.escape(str(home))}|/{folder_above}*?{user})(?=/)")
 
     def private(text: str) -> str:
-        return _printable(redacted(pattern.sub("~", text)))
+        return printable(redacted(pattern.sub("~", text)))
 
     return replace(
         examination,
@@ -133,7 +133,7 @@ def _loader_lines(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings:
         by_file.setdefault(finding.needed_by, []).append(_complaint(finding))
     for file, complaints in by_file.items():
-        yield from (_printable(f"{file}: {each}") for each in complaints[:MOST_LINES_A_FILE])
+        yield from (printable(f"{file}: {each}") for each in complaints[:MOST_LINES_A_FILE])
         if len(complaints) > MOST_LINES_A_FILE:
             yield f"and {len(complaints) - MOST_LINES_A_FILE:,} more; --format json lists all"
 
@@ -145,7 +145,3 @@ def _complaint(finding: Finding) -> str:
     if finding.version:
         return f"version {finding.version} not found in {finding.library}"
     return f"{finding.library} not found" if finding.library else "named for another Python"
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else "?" for char in text)

@@ -62,10 +62,11 @@ def _built_for(
     libraries: Mapping[Path, Library], site: Site, index: ExportIndex
 ) -> tuple[Exporter, ...]:
     """For each host, the releases on which all of its extensions among the files would load."""
+    hosts_own = {package for host in HOSTS.values() for package in host.packages}
     extensions = {
         library: host_needed_by(library.elf)
         for path, library in libraries.items()
-        if site.package_of(path).name not in HOSTS
+        if site.package_of(path).name not in hosts_own
     }
     found = []
     for host in HOSTS.values():

@@ -61,7 +61,7 @@ def _about(
     """What holds for all that the file lacks, and whether it was built for another release."""
     finding = Finding(str(needer.path))
     host = host_needed_by(needer.library.elf)
-    if not host or site.package_of(needer.path).name == host.name:
+    if not host or site.package_of(needer.path).name in host.packages:
         return finding, False
     shipped = [library for _, library in attempt.process.shelf.readable(attempt.package.libraries)]
     kin = [library for library in shipped if host_needed_by(library.elf) is host]

@@ -16,6 +16,8 @@ class Host:
     symbols: re.Pattern[str]
     """How the mangled names that can only be its own begin."""
     distributions: tuple[str, ...]
+    packages: tuple[str, ...]
+    """The folders that its own binaries are in."""
     opens_globally: tuple[str, ...]
     """Patterns for what its import opens first, with RTLD_GLOBAL."""
     opens: tuple[str, ...]
@@ -30,6 +32,7 @@ HOSTS: dict[str, Host] = {
             re.compile(r"lib(?:torch|c10|caffe2|shm)(?:_\w+)?\.so"),
             re.compile(r"_Z(?:T[VIS])?NK?(?:2at|3c10|4c10d|5torch|6caffe2)|aoti_torch_"),
             distributions=("torch",),
+            packages=("torch", "functorch"),
             opens_globally=("lib/libtorch_global_deps.so",),
             opens=("_C.*so",),
         ),
@@ -39,6 +42,7 @@ HOSTS: dict[str, Host] = {
             re.compile(r"libtensorflow_(?:framework|cc)\.so|(?:lib)?_pywrap_tensorflow_\w+\.so"),
             re.compile(r"_Z(?:T[VIS])?NK?(?:10tensorflow|3tsl)|TF_[A-Z]"),
             distributions=("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly"),
+            packages=("tensorflow",),
             opens_globally=(),
             opens=("python/_pywrap_tensorflow_internal.so",),
         ),

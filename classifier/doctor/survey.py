@@ -1,6 +1,7 @@
 """Tries every binary of a target, and tells failures from parts that nothing depends on."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -43,7 +44,10 @@ class Survey:
                 other=self._site.interpreter.minor_version,
             )
             self.findings.append(finding)
-        self._record(self._rehearsal.attempt(root, asked_for=self._target.as_module))
+        attempt = self._rehearsal.attempt(root, asked_for=self._target.as_module)
+        hosts_own = self._rehearsal.after_import(attempt.host).unmet if attempt.host else []
+        # Nothing gets past a host that fails, and its optional parts would only confuse.
+        self._record(replace(attempt, unmet=tuple(hosts_own)) if hosts_own else attempt)
 
     def _record(self, attempt: Attempt) -> None:
         name = code(attempt.root.name)

@@ -190,3 +190,14 @@ def test_the_probe_finds_the_site_packages_of_a_virtual_environment(lab, monkeyp
     monkeypatch.setattr(sys, "executable", str(lab.python))
     runpy.run_path(str(PROBE), run_name="__main__")
     assert ast.literal_eval(capsys.readouterr().out)["site_folders"][0] == str(lab.site)
+
+
+def test_a_stale_build_in_the_current_folder_comes_before_the_installed_one(lab, monkeypatch):
+    monkeypatch.chdir(lab.root)
+    lab.package("")
+    (lab.root / "demo").mkdir()
+    (lab.root / "demo/__init__.py").write_text("from . import _native")
+    assert lab.examine().files_checked == 1
+    lab.module(lab.root / "demo/_native.so", calls("stale"))
+    assert "undefined symbol: stale" in lab.import_error()
+    assert missing(lab.examine()) == {"stale"}

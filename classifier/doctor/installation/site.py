@@ -44,6 +44,12 @@ class Site:
         places = [folder.joinpath(*parts) for folder in self.import_path]
         return self._first_module(places) or self._locate_loosely(parts, places)
 
+    def locate_here(self, module: str) -> Path | None:
+        """In the current folder, which `python -c`, `-m` and a prompt search first."""
+        parts = module.split(".")
+        is_name = all(part.isidentifier() for part in parts)
+        return self._first_module([Path.cwd().joinpath(*parts)]) if is_name else None
+
     def package_of(self, path: Path) -> Package:
         """The top-level package that a file or folder is part of."""
         root = path

@@ -52,7 +52,9 @@ def resolve_target(name: str | None, site: Site) -> Target:
 
 
 def _installed(name: str, site: Site) -> Target | None:
-    module = site.locate(name)
+    here = site.locate_here(name)
+    # A checkout that was never built has nothing to check, and the installed copy must be meant.
+    module = here if here and site.package_of(here).libraries else site.locate(name)
     if module and is_library_name(module.name):
         return Target((module,), named=module, as_module=True)
     if module:
