@@ -97,12 +97,19 @@ class _Walk:
         if self._match(NESTED):
             return self._nested()
         if self._take("Z"):
-            size = self._encoding() + self._entity()
-            self._match(DISCRIMINATOR)
-            return size
+            return self._local()
         self._take("St")
         size = self._unqualified()
         return self._remember(size) + self._arguments() if self._take("I") else size
+
+    def _local(self) -> int:
+        size = self._encoding()
+        # A string literal or a default argument, either of which would pass for an operator.
+        if self._take("s") or self._take("d"):
+            raise UnmeasurableError
+        size += self._entity()
+        self._match(DISCRIMINATOR)
+        return size
 
     def _nested(self) -> int:
         size = WORD if self._take("St") else self._substitution()

@@ -47,6 +47,8 @@ HOSTILE = {
     "function types": "_Z1fPi" + "".join(f"FS{a}_S{a}_E" for a in ["", *DIGITS[:30]]),
     "packs in packs": "_Z1fIJ" + "i" * 30 + "EEv" + "Dp1AIT_" * 7 + "E" * 7,
     "template parameters": "_Z1fIiEv" + "Z1gI1AIT_T_T_T_EEv" * 14 + "T_" + "E1x" * 14,
+    "behind a string literal that shifts the numbering": "_Z1f1AIiiEZ1gvEsPi"
+    + "".join(f"S_IS{digit}_S{digit}_EPi" for digit in DIGITS[2::2]),
     "conversions": "_ZN1A" + "cvT_IN1A" * 40 + "i",
     "deep nesting": "_Z1f" + "P" * 100_000 + "i",
     "deep and referring": "_Z1f" + "P" * 900 + "i" + "".join(f"S{a}_" for a in DIGITS[:20]),
