@@ -25,7 +25,7 @@ def test_text_gives_a_verdict_for_each_broken_package(lab, triage):
     assert "built for a newer PyTorch than your 2.3.1" in result.stdout
     assert "missing_link, certain" in result.stdout
     assert "and 2 more" in result.stdout
-    assert "/?[2J/_fast.so" in result.stdout
+    assert "/ [2J/_fast.so" in result.stdout
 
 
 def test_a_healthy_package_exits_with_0_and_bad_input_with_2(lab, triage):
