@@ -30,8 +30,8 @@ class SymbolReport:
     def record(self) -> dict[str, Any]:
         record: dict[str, Any] = {
             "symbol": self.given.name,
-            "demangled": self.given.demangled,
-            "readable": self.meant.readable,
+            "demangled": self.given.readable,
+            "string_abi": self.given.string_abi,
             "version_tag": self.version_tag,
             "exporters": _records(self.exporters),
             "completed": None,
@@ -83,7 +83,7 @@ class SymbolReport:
 
     def _symbol_record(self, symbol: Symbol) -> dict[str, Any]:
         exporters = _records(self.index.exporters(symbol.name))
-        return {"symbol": symbol.name, "demangled": symbol.demangled, "exporters": exporters}
+        return {"symbol": symbol.name, "demangled": symbol.readable, "exporters": exporters}
 
     def _describe(self, export: Export) -> str:
         releases = self._releases(export.package, export.releases)

@@ -22,6 +22,14 @@ def test_jsonl_gives_the_demangled_name_and_its_exporters(triage):
     ]
 
 
+def test_names_read_as_in_a_diagnosis(triage):
+    found = records(triage("symbol", "--format=jsonl", "_Z1fSs", "dlopen"))
+    assert [(one["demangled"], one["string_abi"]) for one in found] == [
+        ("f(std::string)", "old"),
+        ("dlopen", None),
+    ]
+
+
 def test_a_completed_name_is_kept_apart_from_exact_matches(triage):
     [record] = records(triage("symbol", "--format=jsonl", "ZNK2at6Tensor7is_cu"))
     assert (record["exporters"], record["completed"]["symbol"]) == ([], IS_CUDA)
