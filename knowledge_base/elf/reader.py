@@ -74,7 +74,9 @@ def _read(path: Path, take: Callable[[DynamicTables], T]) -> T:
 def _parse(stream: BinaryIO, name: str, take: Callable[[DynamicTables], T]) -> T:
     stream.seek(0)
     if stream.read(len(MAGIC)) != MAGIC:
-        raise InputError(f"{name} is not an ELF file. Name a Linux shared library or program.")
+        raise InputError(
+            f"{name} is not an ELF file. If it should be a Linux library, install it again."
+        )
     try:
         return take(DynamicTables(ELFFile(stream)))
     except DAMAGE as error:
