@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from classifier.doctor.clues.libraries import MUSL
 from classifier.doctor.explain import explain
 from classifier.doctor.findings import Clue, Finding
 from classifier.doctor.hosts import host_of
@@ -59,8 +60,9 @@ class Survey:
             self.remarks["Seemingly optional, and would not load"].append(f"{name} (lacks {lack})")
             return
         self._reported.update(map(_identity, fresh))
-        self.damaged += [each.damage for each in fresh if each.damage]
-        lacks = [each for each in fresh if not each.damage]
+        # A build for musl asks for libc.so, and finds glibc's linker script of that name.
+        lacks = [each for each in fresh if not each.damage or MUSL.match(each.library or "")]
+        self.damaged += [each.damage for each in fresh if each.damage and each not in lacks]
         self.findings += explain(attempt, lacks, self._site, self._index)
 
     def _is_optional(self, attempt: Attempt) -> bool:

@@ -109,6 +109,7 @@ def test_nothing_is_optional_where_nothing_loads(lab):
     ("needed", "cause", "clue"),
     [
         ("libc.musl-x86_64.so.1", Cause.SYSTEM_RUNTIME, Clue.OTHER_LIBC),
+        ("libc.so", Cause.SYSTEM_RUNTIME, Clue.OTHER_LIBC),
         ("libpython3.5m.so.1.0", Cause.PYTHON_VERSION, Clue.OTHER_PYTHON),
         ("libnvidia-absent.so.1", Cause.GPU_DRIVER, Clue.NOWHERE),
         ("libcudart.so.9.0", Cause.CUDA_TOOLKIT, Clue.OTHER_SONAME),
@@ -119,7 +120,7 @@ def test_the_name_of_a_missing_library_can_show_the_cause(lab, needed, cause, cl
     runtime = lab.library("torch/lib/libcudart.so.12", "")
     lab.torch("2.5.1", "", "-Wl,--no-as-needed", str(runtime), "-Wl,--as-needed")
     lab.package("", links=[lab.library(lab.root / needed, "")], init=AFTER_TORCH)
-    assert f"{needed}: cannot open" in lab.import_error()
+    assert f"{needed}: " in lab.import_error()
     (finding,) = lab.examine().findings
     assert (finding.library, finding.cause, finding.clue) == (needed, cause, clue)
 

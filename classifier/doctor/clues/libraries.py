@@ -13,7 +13,7 @@ from classifier.doctor.installation.site import Site
 from classifier.doctor.rehearsal import Attempt
 from knowledge_base.causes import Cause
 
-_MUSL = re.compile(r"(?:libc\.|ld-)musl|libc\.so\Z")
+MUSL = re.compile(r"(?:libc\.|ld-)musl|libc\.so\Z")
 _FOR_A_GPU = re.compile(r"lib(?:torch|c10)_(cuda|hip|xpu)")
 _LIBPYTHON = re.compile(r"libpython(\d\.\d+)")
 
@@ -28,7 +28,7 @@ def _belongs_elsewhere(
     name: str, attempt: Attempt, site: Site
 ) -> tuple[Cause, Clue, str | None] | None:
     """Where the name shows that the file was built for another system, Python or framework."""
-    if _MUSL.match(name):
+    if MUSL.match(name):
         return Cause.SYSTEM_RUNTIME, Clue.OTHER_LIBC, None
     if (python := _LIBPYTHON.match(name)) and python[1] != site.interpreter.minor_version:
         return Cause.PYTHON_VERSION, Clue.OTHER_PYTHON, site.interpreter.minor_version
