@@ -28,11 +28,12 @@ PARTS = {
 def main(path: Path, only: tuple[str, ...]) -> None:
     """CORPUS is a file of real issues, some with an undefined symbol, that replay can read."""
     corpus = Corpus.read(path)
-    relevant = len(corpus.where(is_relevant=True))
+    relevant = len(corpus.relevant())
     if not 0 < relevant < len(corpus):
         raise click.UsageError("CORPUS needs issues with an undefined symbol, and issues without.")
     click.echo(
-        f"{len(corpus):,} issues, {relevant} relevant. Python {platform.python_version()}, "
+        f"{len(corpus):,} issues, {relevant} relevant, {len(corpus.screened_out()):,} screened out. "
+        f"Python {platform.python_version()}, "
         f"{platform.system()} {platform.machine()}, {len(os.sched_getaffinity(0))} cores.\n\n"
         "| interface | symtriage | baseline | result | reach |\n|---|---|---|---|---|"
     )

@@ -44,7 +44,7 @@ def replay(corpus: Corpus, folder: Path) -> Iterator[Row]:
 
 
 def relevant(corpus: Corpus, folder: Path) -> Iterator[Row]:
-    corpus = corpus.where(is_relevant=True)
+    corpus = corpus.relevant()
     peer = _peer_rate(list(corpus.repeated(100)))
     for size in (100, 2_000):
         (ours,) = side_by_side(3, _replay(corpus.write(folder / "issues.jsonl", size)))
@@ -61,7 +61,7 @@ def scale(corpus: Corpus, folder: Path) -> Iterator[Row]:
 
 def diagnose(corpus: Corpus, folder: Path) -> Iterator[Row]:
     path, name = folder / "log.txt", "importing `sklearn.linear_model`"
-    _, longest = corpus.where(is_relevant=False).small_and_large()
+    _, longest = corpus.screened_out().small_and_large()
     for text in (INDEXED_FAILURE, longest.body + INDEXED_FAILURE):
         path.write_text(text, encoding="utf-8")
         command = (BIN / "triage", "diagnose", path, "--format", "json")
@@ -79,7 +79,7 @@ def action(corpus: Corpus, folder: Path) -> Iterator[Row]:
     event, output = folder / "event.json", folder / "output"
     env = os.environ | {"GITHUB_EVENT_NAME": "issues"}
     env |= {"GITHUB_EVENT_PATH": str(event), "GITHUB_OUTPUT": str(output)}
-    for sample in corpus.where(is_relevant=False).small_and_large():
+    for sample in corpus.screened_out().small_and_large():
         with FakeGitHub() as github:
             event.write_text(json.dumps(opened(github, sample).payload))
         gate = process(sys.executable, "-I", "-S", GATE, env=env)
@@ -97,11 +97,16 @@ def _peer_rate(samples: list[Sample]) -> float:
     """In this process and warmed up, so it pays neither for starting nor for reading JSON."""
     from buildlog_consultant.common import find_build_failure_description
 
+    os.environ["RUST_BACKTRACE"] = "0"
     logs = [f"{sample.title}\n{sample.body}".splitlines(keepends=True) for sample in samples]
     find_build_failure_description(logs[0])
     start = time.perf_counter()
     for log in logs:
-        find_build_failure_description(log)
+        try:
+            find_build_failure_description(log)
+        except BaseException as error:  # Its Rust panics on a few issues; they count as done.
+            if type(error).__name__ != "PanicException":
+                raise
     return len(logs) / (time.perf_counter() - start)
 
 

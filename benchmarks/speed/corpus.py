@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from benchmarks.speed.measure import BIN
 from bot.sources import Issue, read_issues
+from classifier.screen import mentions_failure
 
 # As parameters, these letters give a C++ function another signature and keep its name valid.
 _DIGITS_AS_TYPES = str.maketrans("0123456789", "ijlmstxyab")
@@ -42,8 +43,12 @@ class Corpus(list[Sample]):
             for issue, answer in zip(issues, map(json.loads, answers), strict=True)
         )
 
-    def where(self, is_relevant: bool) -> "Corpus":
-        return Corpus(sample for sample in self if sample.is_relevant == is_relevant)
+    def relevant(self) -> "Corpus":
+        return Corpus(sample for sample in self if sample.is_relevant)
+
+    def screened_out(self) -> "Corpus":
+        """Look-alikes pass the screen, and the App and the Action treat them as relevant."""
+        return Corpus(s for s in self if not mentions_failure(f"{s.title}\n{s.body}"))
 
     def repeated(self, size: int) -> Iterator[Sample]:
         return islice((sample.copy(number) for number in count() for sample in self), size)

@@ -33,7 +33,7 @@ def irrelevant(corpus: Corpus, folder: Path) -> Iterator[Row]:
         Service(github, Path(mkdtemp(dir=folder))) as service,
         _bare_route(github.webhook_secret) as bare_port,
     ):
-        for sample in corpus.where(is_relevant=False).small_and_large():
+        for sample in corpus.screened_out().small_and_large():
             requests = [_request(github, copy) for copy in Corpus([sample]).repeated(1000)]
             rates = (partial(_rate, port, requests) for port in (service.port, bare_port))
             ours, base = side_by_side(5, *rates)
@@ -44,7 +44,7 @@ def irrelevant(corpus: Corpus, folder: Path) -> Iterator[Row]:
 def burst(corpus: Corpus, folder: Path) -> Iterator[Row]:
     for size in (50, 500):
         with FakeGitHub() as github, Service(github, Path(mkdtemp(dir=folder))) as service:
-            samples = corpus.where(is_relevant=True).repeated(size)
+            samples = corpus.relevant().repeated(size)
             batches = [[_request(github, sample)] for sample in samples]
             slowest = asyncio.run(_send_at_once(service.port, batches, status=202))
             assert service.metric("deliveries_total", result="stored") == size

@@ -9,6 +9,7 @@ import click
 
 from bot.replay.changes import changes
 from bot.replay.summary import NEVER, Summary, counted
+from classifier import wording
 
 if TYPE_CHECKING:
     from bot.replay.unfold import Replayed
@@ -20,9 +21,7 @@ _FOLD = re.compile(r"^<details>\s*<summary>(.*)</summary>|^</details>", re.MULTI
 
 def printable(line: str) -> str:
     """Without escape sequences, direction marks, or anything that the Actions runner obeys."""
-    if not line.isprintable():
-        line = "".join(char if char.isprintable() else " " for char in line)
-    return re.sub(r"^(\s*:)(?=:)|(##)(?=\[)", r"\1\2 ", line)
+    return re.sub(r"^(\s*:)(?=:)|(##)(?=\[)", r"\1\2 ", wording.printable(line))
 
 
 def show_issue(replayed: "Replayed") -> None:

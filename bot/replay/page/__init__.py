@@ -13,9 +13,9 @@ from bot.replay.changes import changes
 from bot.replay.page.markdown import block, inline
 from bot.replay.page.timeline import timeline
 from bot.replay.summary import Summary, counted
-from bot.replay.terminal import printable
 from bot.sources import repository_named
 from classifier.diagnosis import Certainty
+from classifier.wording import printable
 from knowledge_base.causes import Cause
 from knowledge_base.errors import InputError
 

@@ -143,7 +143,7 @@ def on_a_terminal(*arguments):
     with subprocess.Popen([*REPLAY, *arguments], stdout=theirs, stderr=theirs, env=environment):
         os.close(theirs)
         shown = b""
-        with suppress(OSError), open(ours, "rb", buffering=0) as screen:
+        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as screen:
             while chunk := screen.read(4096):
                 shown += chunk
     return shown.decode()
