@@ -32,7 +32,8 @@ def main(path: Path, only: tuple[str, ...]) -> None:
     if not 0 < relevant < len(corpus):
         raise click.UsageError("CORPUS needs issues with an undefined symbol, and issues without.")
     click.echo(
-        f"{len(corpus):,} issues, {relevant} relevant, {len(corpus.screened_out()):,} screened out. "
+        f"{len(corpus):,} issues, {relevant} relevant, "
+        f"{len(corpus.screened_out()):,} screened out. "
         f"Python {platform.python_version()}, "
         f"{platform.system()} {platform.machine()}, {len(os.sched_getaffinity(0))} cores.\n\n"
         "| interface | symtriage | baseline | result | reach |\n|---|---|---|---|---|"

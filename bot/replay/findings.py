@@ -99,7 +99,7 @@ def _name_in_path(path: str | None) -> str | None:
     *folders, file = inside.split("/")
     name = re.sub(r"\.(cp|abi3|pypy).*", "", file)
     if installed and folders:
-        name = folders[0]
+        name = folders[0].partition("-")[0]  # An egg's folder has its version too.
     elif name.startswith("_") and folders and folders[-1].isidentifier():
         name = folders[-1]  # Many extension modules are called _C.
     return name[:LONGEST_NAME] or None

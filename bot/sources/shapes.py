@@ -1,19 +1,16 @@
 """Tells issues from events and envelopes, and turns them all into issues."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
 import msgspec
 
-from bot.github.shapes import time_from
+from bot.sources.dates import Dates
 from bot.sources.fields import rest_fields
 from bot.sources.issue import Issue
 from bot.sources.records import Fields, Problem, Record, Records
 from knowledge_base.causes import REPORT_CAUSES
-
-log = logging.getLogger(__name__)
 
 # The search API, GraphQL and PowerShell each wrap the list in an object.
 _ENVELOPES = ("items", "issues", "value", "data", "repository", "search", "nodes", "edges", "node")
@@ -22,7 +19,7 @@ _DEEPEST_ENVELOPE = 8
 
 def issues_from(records: Iterable[Record | Problem]) -> Iterator[Issue | Problem]:
     """Pull requests, and events that are not about an issue, are left out."""
-    dates = _Dates()
+    dates = Dates()
     for record in _gather_events(_unwrap(records)):
         if isinstance(record, Problem):
             yield record
@@ -30,14 +27,14 @@ def issues_from(records: Iterable[Record | Problem]) -> Iterator[Issue | Problem
             yield _issue(record, dates)
 
 
-def _issue(record: Record, dates: "_Dates") -> Issue | Problem:
+def _issue(record: Record, dates: Dates) -> Issue | Problem:
     place, fields = record.place, rest_fields(record.fields)
     if "issue_url" in record.fields:
         return Problem(place, "this is a comment; give the issues, or name the repository")
     if "title" not in fields and "body" not in fields:
         return Problem(place, "an issue needs a title or a body")
     if "created_at" in fields or "closed_at" in fields:
-        dates.drop_unreadable(fields, place)
+        dates.standardise(fields, place)
     try:
         issue = msgspec.convert(fields, Issue, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -51,25 +48,6 @@ def _explain(error: str) -> str:
     if problem.startswith("Invalid enum value"):
         problem = f"{problem[:80]}; use one of {', '.join(REPORT_CAUSES)}"
     return f"`{key}: {problem[:400]}" if problem else error[:400]
-
-
-class _Dates:
-    """A spreadsheet rewrites dates in its locale's order, which the file does not record."""
-
-    warned = False
-
-    def drop_unreadable(self, fields: Fields, place: str) -> None:
-        for name in ("created_at", "closed_at"):
-            try:
-                time_from(fields.get(name))
-            except (ValueError, TypeError):
-                self._warn(place, str(fields.pop(name)))
-
-    def _warn(self, place: str, date: str) -> None:
-        if not self.warned:
-            self.warned = True
-            advice = "write them as 2024-12-31 or 2024-12-31T23:59:00Z to keep them"
-            log.warning("%r: dates such as %r are left out; %s", place, date[:40], advice)
 
 
 def _unwrap(records: Iterable[Record | Problem], depth: int = 0) -> Records:

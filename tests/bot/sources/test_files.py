@@ -174,6 +174,11 @@ def test_a_table_needs_a_text_column():
     assert "no header row" in read("name,age\nx,3\n", "a.csv")[0].message
 
 
+@pytest.mark.parametrize("text", ["2024/03/05", "05.03.2024 10:30", "5 Mar 2024", "March 5, 2024"])
+def test_dates_that_leave_no_doubt_are_read(text):
+    assert str(read(f"title;date\nx;{text}\n", "a.csv")[0].date) == "2024-03-05"
+
+
 def test_local_dates_are_left_out_with_one_warning(caplog):
     issues = read("title,date\nx,1/2/2024\ny,3/4/2024\n", "a.csv")
     assert [issue.date for issue in issues] == [None, None]
