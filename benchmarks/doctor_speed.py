@@ -1,8 +1,8 @@
 """The doctor against `abicheck deps tree`, run in turns on the same file.
 
-    python benchmarks/doctor_speed.py ABICHECK PYTHON LIBRARY
+    python benchmarks/doctor_speed.py ABICHECK PYTHON LIBRARY [OPTION...]
 
-PYTHON is the interpreter of the environment that holds LIBRARY.
+PYTHON is the interpreter of the environment that holds LIBRARY. OPTIONs go to abicheck.
 """
 
 import os
@@ -27,10 +27,10 @@ def processor_seconds(command: list[str], variables: dict[str, str]) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def main(abicheck: str, python: str, library: str) -> bool:
+def main(abicheck: str, python: str, library: str, *options: str) -> bool:
     triage = str(Path(sys.executable).with_name("triage"))
     commands = [
-        [abicheck, "deps", "tree", library],
+        [abicheck, "deps", "tree", library, *options],
         [triage, "doctor", library, "--python", python],
     ]
     with tempfile.TemporaryDirectory() as bytecode:
@@ -43,4 +43,4 @@ def main(abicheck: str, python: str, library: str) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not main(*sys.argv[1:]) if len(sys.argv) == 4 else __doc__)
+    sys.exit(not main(*sys.argv[1:]) if len(sys.argv) >= 4 else __doc__)

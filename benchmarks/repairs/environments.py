@@ -173,6 +173,38 @@ BROKEN = (
         "import tensorflow_text",
         "tensorflow_text",
     ),
+    Environment(
+        "torchaudio 2.7.1 on torch 2.5.1",
+        on_torch("2.5.1", "torchaudio==2.7.1"),
+        AUDIO,
+        "torchaudio",
+    ),
+    Environment(
+        "nvJitLink 12.1 installed under torch 2.5.1",
+        on_torch("2.5.1", "nvidia-nvjitlink-cu12==12.1.105"),
+        "import torch",
+        "torch",
+    ),
+    Environment(
+        "NCCL 2.18 in LD_PRELOAD, torch 2.5.1",
+        f"""{VENV}
+        uv pip install -q torch==2.5.1 'numpy<2'
+        uv pip install -q --target "$CASE/cluster" nvidia-nccl-cu12==2.18.1
+        export LD_PRELOAD="$CASE/cluster/nvidia/nccl/lib/libnccl.so.2"
+        """,
+        "import torch",
+        "torch",
+    ),
+    Environment(
+        "source build, then torch 2.5.1 to 2.3.1",
+        f"""{VENV}
+        uv pip install -q torch==2.5.1 'numpy<2'
+        pip install -q --no-build-isolation .
+        uv pip install -q torch==2.3.1
+        """,
+        BLUR,
+        "blur_ops",
+    ),
 )
 
 HEALTHY = (

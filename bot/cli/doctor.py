@@ -42,4 +42,5 @@ def command(target: str | None, python: str | None, output_format: str) -> None:
     else:
         render = doctor.render_markdown if output_format == "markdown" else doctor.render_text
         click.echo(render(examination, found), nl=False)
+    gc.freeze()  # Nor is one needed on the way out.
     raise SystemExit(0 if examination.is_healthy else 1)
