@@ -45,7 +45,7 @@ def _diagnose(reading: Reading, report: Report, project: Project) -> Diagnosis:
     situation = situate(reading, shipped_index().including(*project.indexes))
     signals = Signals(situation)
     weighing = weigh(situation, signals, project.rules)
-    seen = features(situation)
+    seen = features(situation, signals)
     causes = rank(weighing, model.log_odds(seen), model.blend)
     certainty = certainty_of(weighing, causes)
     candidates = _candidates(causes)

@@ -2,17 +2,20 @@
 
 import re
 
+from classifier.evidence.signals import Signals
 from classifier.evidence.situation import Situation
+from knowledge_base.rules import signals as known_signals
 
 # Words further from the message than this are mostly logs and environment dumps.
 NEARBY = 1200
+MARK_STRENGTH = 0.4
 
 _NAME_PARTS = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Za-z][a-z0-9]+")
 _WORDS = re.compile(r"(?<![\w./\\-])[a-z][a-z+]{2,19}(?![\w/\\])")
 _PATH_PARTS = re.compile(r"[a-z][a-z+]{2,19}")
 
 
-def features(situation: Situation) -> dict[str, float]:
+def features(situation: Situation, signals: Signals) -> dict[str, float]:
     """Each group has unit length, so that a long report's words do not drown its symbol."""
     failure, symbol = situation.failure, situation.symbol
     name = symbol.qualified_name[:300] if symbol else ""
@@ -34,4 +37,7 @@ def features(situation: Situation) -> dict[str, float]:
         values.discard("")
         strength = 1 / max(len(values), 1) ** 0.5
         strengths.update({f"{group}:{value}": strength for value in sorted(values)})
-    return strengths
+    # These keep their strength however many there are, since each is a finding of its own.
+    marks = [f"family:{situation.family.id}", f"family:{situation.family.kind}"]
+    marks += (f"signals:{name}" for name in known_signals() if signals[name])
+    return strengths | dict.fromkeys(marks, MARK_STRENGTH)

@@ -35,9 +35,12 @@ _REPLACEMENTS = (
     ("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
     ("\N{LEFT DOUBLE QUOTATION MARK}", '"'),
     ("\N{RIGHT DOUBLE QUOTATION MARK}", '"'),
-    ("\N{BOX DRAWINGS LIGHT VERTICAL}", " "),
+    ("\N{HORIZONTAL ELLIPSIS}", "..."),
+    ("\N{RIGHTWARDS ARROW}", "->"),
 )
 _INVISIBLE = re.compile("[\x00\xad\u200b-\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+# Frames, bullets and emoji. One of them also makes every search of the text several times slower.
+_PICTURES = re.compile("[\u2010-\u2bff\ufe0f\U0001f000-\U0001faff]")
 # In "C:\new\numpy" the same two characters are no line break.
 _ESCAPED_LINE_BREAK = re.compile(r"([A-Za-z]:\\[^\s\"']*)|(?:\\r)?\\n")
 
@@ -58,6 +61,8 @@ def unpaste(text: str) -> str:
         text = _COLOURS.sub("", text)
     # What a wrong code page leaves of a message's curly quotes.
     text = text.replace("\N{REPLACEMENT CHARACTER}", "'")
+    if not text.isascii():
+        text = _PICTURES.sub(" ", text)
     if "](http" in text:
         text = _LINK.sub(r"\1", text)
     return _LINE_PREFIXES.sub("\n", "\n" + text)[1:]

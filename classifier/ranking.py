@@ -56,7 +56,7 @@ def _applies(rule: ProjectRule, situation: Situation) -> bool:
     return (
         (not rule.symbol or any(fnmatchcase(name, rule.symbol) for name in names))
         and (not rule.object or fnmatchcase(situation.failure.object or "", rule.object))
-        and (not rule.text or rule.text.lower() in situation.lowered)
+        and (not rule.text or rule.text.lower() in situation.whole_text)
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from classifier.boilerplate import without_boilerplate, without_instructions
 from classifier.diagnosis import Fact, Failure, Stage
 from classifier.environment.read import read_environment
 from classifier.evidence.binaries import look_up
@@ -39,7 +40,8 @@ def read_report(report: Report) -> Reading | None:
     if not mentions_failure("\n".join(texts)):
         return None
     title, *posts = map(unpaste, texts)
-    lowered = [lower_in_place(post) for post in (f"{posts[0]}\n{title}", *posts[1:])]
+    said = (f"{posts[0]}\n{title}", *posts[1:])
+    lowered = [lower_in_place(without_instructions(post)) for post in said]
     proven, seen_by_doctor = _doctors_findings(texts[1:])
     failures = proven or find_failures(title, posts)
     if not failures:
@@ -63,8 +65,9 @@ def _doctors_findings(posts: Sequence[str]) -> tuple[Sequence[Failure], Mapping[
 def situate(reading: Reading, index: ExportIndex) -> Situation:
     failure, environment = reading.failures[0], reading.environment
     symbol = _whole_symbol(failure, index)
-    package = _failing_package(failure, reading.lowered)
-    family = owning_family(failure, symbol, package, reading.lowered, index)
+    lowered = without_boilerplate(reading.lowered)
+    package = _failing_package(failure, lowered)
+    family = owning_family(failure, symbol, package, lowered, index)
     if _names_the_owner(failure, family):
         failure = replace(failure, shape="dlsym", provider=failure.needed_by, needed_by=None)
     if not failure.needed_by and family.kind != "framework":
@@ -79,7 +82,8 @@ def situate(reading: Reading, index: ExportIndex) -> Situation:
         package=package,
         environment=environment,
         binaries=look_up(symbol, failure.version_tag, family, environment, index),
-        lowered=reading.lowered,
+        lowered=lowered,
+        whole_text=reading.lowered,
         has_replied=reading.has_replied,
         others=tuple(parse_symbol(other.symbol) for other in reading.failures[1:] if other.symbol),
     )
@@ -113,9 +117,11 @@ def _failing_package(failure: Failure, lowered: str) -> Package | None:
     # With no file in the message, the innermost frame that is not the host's loader names it.
     frames = (package_of("-packages/" + path) for path in _installed_paths(lowered))
     in_frame = next((package for package in frames if package and package.host), None)
+    if in_frame or failure.stage is Stage.LINK:
+        return in_frame
     # Or the report names just one package that could be meant.
     named = [p for p in packages() if p.host and any(name in lowered for name in p.spellings)]
-    return in_frame or (named[0] if len(named) == 1 and failure.stage is Stage.LOAD else None)
+    return named[0] if len(named) == 1 else None
 
 
 def _installed_paths(lowered: str) -> list[str]:

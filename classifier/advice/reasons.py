@@ -17,7 +17,7 @@ MOST_RULES_SHOWN = 4
 SMALLEST_LEAD = 0.5
 
 _NUMBERED_BY_GCC = ("libstdc++", "libgcc", "libgomp", "gfortran")
-_PLACES = {"word": "text"}
+_PLACES = {"word": "text", "family": "symbol's family", "signals": "report's signals"}
 _FACTS_SHOWN = ("python", "torch", "tensorflow", "cuda", "driver", "glibc")
 
 

@@ -61,7 +61,7 @@ class Adviser:
         )
 
     def _is_answered(self, words: str | None) -> bool:
-        return words is not None and words.lower() in self._situation.lowered
+        return words is not None and words.lower() in self._situation.whole_text
 
     def _missing_error(self) -> Iterator[Question]:
         failure = self._situation.failure

@@ -22,7 +22,7 @@ _VERSION_AFTER_NAME = re.compile(
     r"|version|版本|ver\b|v(?=\d)|is\b|to\b|prints|shows|says|reports|returns|/cudnn"
     r"|\([^()\n]{0,50}\)|and how it was installed|\n\n(?=v?\d)"
     r"){0,60}?)"
-    rf"(?:(?:from )?{VERSION}{BUILD_TAG} ?(?:to|-+>|→) ?v?)?(?P<version>{VERSION}{BUILD_TAG})",
+    rf"(?:(?:from )?{VERSION}{BUILD_TAG} ?(?:to|-+>) ?v?)?(?P<version>{VERSION}{BUILD_TAG})",
     re.ASCII,
 )
 # Each holds over the next few words of its sentence.

@@ -1,7 +1,7 @@
 """Answers the conditions that rules and advice are written in."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
 
@@ -46,6 +46,12 @@ class Signals(dict[str, bool]):
         text = situation.lowered
         too_long = len(text) > 2 * LONGEST_SEARCH
         self._text = text[:LONGEST_SEARCH] + text[-LONGEST_SEARCH:] if too_long else text
+        failure, symbol = situation.failure, situation.symbol
+        self._names = (
+            (failure.needed_by or "").lower(),
+            (failure.provider or "").lower(),
+            f"{symbol.readable if symbol else ''}@{failure.version_tag or ''}",
+        )
 
     def __missing__(self, name: str) -> bool:
         if ":" in name or "=" in name:
@@ -67,17 +73,15 @@ class Signals(dict[str, bool]):
         return True
 
     def _is_seen(self, signal: Signal) -> bool:
-        failure, symbol = self._situation.failure, self._situation.symbol
-        name = f"{symbol.readable if symbol else ''}@{failure.version_tag or ''}"
-        tests: Iterable[tuple[str | None, str]] = (
-            (signal.file, (failure.needed_by or "").lower()),
-            (signal.provider, (failure.provider or "").lower()),
-            (signal.symbol, name),
-            *((pattern, self._text) for pattern in signal.text),
-        )
-        return any(word in self._text for word in signal.words) or any(
-            pattern and _compiled(pattern).search(subject) for pattern, subject in tests
-        )
+        text = self._text
+        for word in signal.words:
+            if word in text:
+                return True
+        for pattern in signal.text:
+            if _compiled(pattern).search(text):
+                return True
+        tests = zip((signal.file, signal.provider, signal.symbol), self._names, strict=True)
+        return any(_compiled(pattern).search(name) for pattern, name in tests if pattern)
 
 
 def _labels(situation: Situation) -> Iterator[str]:

@@ -20,7 +20,9 @@ class Situation:
     environment: Mapping[str, Fact]
     binaries: Binaries
     lowered: str
-    """The whole report in lower case; empty when the doctor looked at files."""
+    """The report in lower case, less its boilerplate; empty when the doctor looked at files."""
+    whole_text: str = ""
+    """With the boilerplate, where a repository's own rules may look for their form's answers."""
     has_replied: bool = False
     others: tuple[Symbol, ...] = ()
     """The other symbols that are reported missing."""

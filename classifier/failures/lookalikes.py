@@ -8,6 +8,8 @@ from classifier.failures.names import is_mangled
 from knowledge_base.families import family_of
 from knowledge_base.symbols import parse_symbol
 
+LONGEST_CONTEXT = 8000
+
 _OTHER_LANGUAGES = re.compile(
     r"\berror\W{1,3}(?:A\d{4}|E\d{4}|TS\d+)\b|\.(?:asm|s|inc|tex|lisp|clj|scm|el|cfg|y|bnf)\b[(:]"
     r"|assembl|sympy|intelephense|ticker",
@@ -27,12 +29,13 @@ def is_other_sense(message: Message, text: str, whole_report: str) -> bool:
     is_cpp = is_mangled(failure.symbol) or "::" in failure.symbol
     if is_cpp or failure.object or failure.version_tag:
         return False
-    if failure.stage is Stage.LOAD and _OTHER_LANGUAGES.search(message.line_in(text)):
+    line = message.line_in(text)
+    if failure.stage is Stage.LOAD and _OTHER_LANGUAGES.search(line):
         return True
-    names = (failure.symbol, failure.symbol.removeprefix("_"))
-    if any(family_of(parse_symbol(name), None).kind != "unknown" for name in names):
+    if _NATIVE_CONTEXT.search(line) or _NATIVE_CONTEXT.search(whole_report, 0, LONGEST_CONTEXT):
         return False
-    return not _NATIVE_CONTEXT.search(whole_report)
+    names = (failure.symbol, failure.symbol.removeprefix("_"))
+    return all(family_of(parse_symbol(name), None).kind == "unknown" for name in names)
 
 
 def is_ldd_noise(message: Message) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from classifier.diagnosis import Stage
 from classifier.failures.messages import Message
 
 SHORT_REPORT = 3000
@@ -56,7 +57,11 @@ _DISMISSED = re.compile(
 
 def is_harmless(message: Message, text: str, title: str) -> bool:
     line = message.line_in(text)
-    if _FATAL.match(line) or _ABOUT_THE_WARNING.search(title):
+    if (
+        message.failure.stage is Stage.LINK
+        or _FATAL.match(line)
+        or _ABOUT_THE_WARNING.search(title)
+    ):
         return False
     for sign, topic in _OPTIONAL:
         if re.search(sign, line):

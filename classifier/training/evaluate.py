@@ -54,13 +54,14 @@ def cross_validate(
     examples: Sequence[Example], grouping: str, background: Sequence[Example] = ()
 ) -> list[Trial]:
     """Each example, with a model whose weights and blend never saw its group."""
-    groups = [GROUPINGS[grouping](example) for example in examples]
-    return [
-        (example, model)
-        for rest, tested in folds(examples, groups)
-        for model in [train(rest, without(background, tested))]
-        for example in tested
-    ]
+    group_of = GROUPINGS[grouping]
+    trials: list[Trial] = []
+    for rest, tested in folds(examples, [group_of(example) for example in examples]):
+        held_out = {group_of(example) for example in tested} - {""}
+        unrelated = [e for e in without(background, tested) if group_of(e) not in held_out]
+        model = train(rest, unrelated)
+        trials += ((example, model) for example in tested)
+    return trials
 
 
 def without(examples: Sequence[Example], others: Sequence[Example]) -> list[Example]:

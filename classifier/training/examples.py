@@ -37,14 +37,15 @@ def example_of(
         return None
     situation = situate(reading, shipped_index().including(*project.indexes))
     unindexed = situate(reading, ExportIndex())
+    signals = Signals(situation)
     return Example(
         cause=cause,
         accepted=frozenset((cause, *also)),
         repository=repository,
         symbol=situation.symbol.qualified_name if situation.symbol else report.title,
         fingerprints=frozenset(fingerprints(first_filed)),
-        features=features(situation),
-        weighing=weigh(situation, Signals(situation), project.rules),
+        features=features(situation, signals),
+        weighing=weigh(situation, signals, project.rules),
         weighing_without_index=weigh(unindexed, Signals(unindexed), project.rules),
     )
 

@@ -22,7 +22,7 @@ OWN_WEIGHT = 3
 # more trust in them than new ones deserve: their share is capped.
 BLENDS = tuple(
     Blend(rules, model)
-    for rules, model in product((1, 0.85, 0.7, 0.5, 0.3), (0, 0.2, 0.4, 0.6, 0.8, 1, 1.5, 2))
+    for rules, model in product((0.7, 0.5, 0.3), (0, 0.2, 0.4, 0.6, 0.8, 1, 1.5, 2))
 )
 
 

@@ -127,6 +127,15 @@ def test_torchs_own_libraries_are_put_back_without_knowing_its_version():
     assert fix.command == "python -m pip install torch"
 
 
+def test_a_forms_boilerplate_is_no_evidence():
+    dump = (
+        "ROCM used to build PyTorch: N/A\nCMake version: 3.30\n[conda] Could not collect\n"
+        "- [x] I upgraded to the latest release\n<!-- Built from source? Say torch 1.8.0 -->"
+    )
+    plain, padded = (about("x/_C.so", "TIFFReadTile", rest) for rest in ("", dump))
+    assert (padded.causes, padded.environment) == (plain.causes, plain.environment)
+
+
 def test_names_the_tags_of_a_wheel_and_links_its_page():
     fix = about("flash_attn_2_cuda.so", SET_DEVICE, "torch 2.4.1+cu121").fixes[0]
     assert "`cu12`, `torch2.4`, `cxx11abiFALSE` and `cp311`" in fix.text

@@ -1,0 +1,30 @@
+"""Leaves out what an issue form or an environment dump says of every reporter alike.
+
+"ROCM used to build PyTorch: N/A" is no sign of ROCm, nor "CMake version" one of a source build.
+"""
+
+import re
+
+_UNINFORMATIVE_LINE = re.compile(
+    r"""\n(?:
+        [ ]*[-*][ ]\[[ x]\]                         # a form's checklist
+      | \#{2,4}[ ](?![^\n]*symbol)                   # and its headings
+      | (?:cmake|clang|rocm|hip|miopen|neuron|vllm[ ]build)[ ][a-z ]{0,24}:
+      | (?:vulnerability|numa|cpu|l[123][di]?[ ]cache|flags|thread|core|gpu\d|nic\d)[^\n:]{0,30}[:\t]
+      | is[ ]\w+[ ](?:available|build)
+      | \[(?:pip3?|conda)\][ ](?:nvidia-|could[ ]not|no[ ]relevant)
+      | [^\n:]{1,60}+:[ ]*+(?:n/a|could[ ]not[ ]collect)
+      | _no[ ]response_
+    )[^\n]*""",
+    re.VERBOSE,
+)
+
+
+def without_instructions(text: str) -> str:
+    """A template's instructions are HTML comments, which the issue's page does not show."""
+    first, *rest = text.split("<!--")
+    return first + "".join(part.partition("-->")[2] if "-->" in part else part for part in rest)
+
+
+def without_boilerplate(lowered: str) -> str:
+    return _UNINFORMATIVE_LINE.sub("", "\n" + lowered)[1:]
