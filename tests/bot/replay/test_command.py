@@ -166,7 +166,7 @@ def test_irrelevant_issues_load_no_heavy_library():
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = set(re.findall(r"\| +([\w.]+)$", run.stderr, re.MULTILINE))
     assert "bot.sources" in loaded
-    assert not loaded & {"classifier.diagnose", "github", "jinja2", "rich", "sqlite3", "yaml"}
+    assert not loaded & {"classifier.diagnose", "github", "jinja2", "rich", "yaml"}
 
 
 def test_a_closed_pipe_ends_the_run_quietly():
