@@ -61,8 +61,9 @@ def _host_in_sight(package: Package | None, lowered: str) -> Family | None:
     """A message with no name in it is most likely about the framework that the report shows."""
     if package and "host" in package.tags:
         return None
-    hosts = (package.host,) if package and package.host else ("torch", "tensorflow")
-    return next((family_named(host) for host in hosts if host in lowered), None)
+    if package and package.host:
+        return family_named(package.host)
+    return next((family_named(host) for host in ("torch", "tensorflow") if host in lowered), None)
 
 
 def _is_own(failure: Failure, symbol: Symbol) -> bool:

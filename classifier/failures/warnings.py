@@ -13,7 +13,7 @@ LONGEST_ENDING = 20_000
 
 # Desktop programs print these on every start.
 _DESKTOP_MODULES = (
-    r"/gvfs/|/gio/modules/|/gtk-[\d.]+/.*modules/|/gdk-pixbuf|Gtk-WARNING|gtk-module|libva error"
+    r"/gvfs/|libgvfs|/gio/modules/|/gtk-[\d.]+/.*modules/|/gdk-pixbuf|Gtk-WARNING|gtk-module|libva error"
     r"|gameoverlayrenderer"
 )
 # Libraries that a program tries, reports and goes on without, each with the words by which a
@@ -29,8 +29,8 @@ _OPTIONAL = (
 )
 _FATAL = re.compile(r"\W*\w*(?:Import|OS|Attribute|NotImplemented)Error")
 _CARRIES_ON = re.compile(
-    r"(?<![\w/])(?:[a-z]*warn(?:ing)?|debug|info|skipping|falling back|dso_loader)(?![\w/(])"
-    r"|\(ignored\)",
+    r"(?<![\w/])(?:[a-z]*warn(?:ing)?|debug|info|skipp(?:ing|ed)|falling back|dso_loader)(?![\w/(])"
+    r"|\(ignored\)|\(skipped\)|continuing|trying next|failed to open \w+ backend",
     re.IGNORECASE,
 )
 _ABOUT_THE_WARNING = re.compile(r"undefined|symbol|warning", re.IGNORECASE)

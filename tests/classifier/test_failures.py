@@ -177,6 +177,8 @@ def test_prefers_the_symbol_of_the_title_and_passes_over_ldd_noise():
     [
         ("Broken", "The import stops on an undefined symbol.", None),
         ("Undefined symbol after upgrade", f"It names {SYMBOL} somehow.", SYMBOL),
+        ("Broken", "It says libcore.so has an undefined symbol called frob_it.", "frob_it"),
+        ("Broken", "After pip install x, it dies with some undefined symbol.", None),
         ("H5Pget_x undefined on import", "It comes from defs.so.", "H5Pget_x"),
     ],
 )
