@@ -18,12 +18,7 @@ _ACTIVE_WORD = re.compile(
 
 def render_comment(diagnosis: Diagnosis, related: Sequence[int] = ()) -> str:
     """Verdict, reason, one thing to do; the rest is folded. `related` are this repository's."""
-    first, *other_fixes = diagnosis.fixes
-    asking = _asking(diagnosis.questions)
-    if diagnosis.certainty is Certainty.UNSURE and asking:
-        steps = [asking, _fix("**Meanwhile, try:** ", first)]
-    else:
-        steps = [_fix("**Fix:** ", first), asking]
+    other_fixes, steps = diagnosis.fixes[1:], _steps(diagnosis)
     folds = (
         _fold("If that doesn't help", (_fix("", f) for f in (*other_fixes, *diagnosis.runners_up))),
         _fold("Evidence", (*diagnosis.evidence, *_other_symbols(diagnosis))),
@@ -34,8 +29,15 @@ def render_comment(diagnosis: Diagnosis, related: Sequence[int] = ()) -> str:
 
 def render_reply(diagnosis: Diagnosis) -> str:
     """The short follow-up, since an edit notifies nobody."""
-    step = _fix("**Fix:** ", diagnosis.fixes[0])
-    return _within_limit((f"**{diagnosis.verdict}**", step, "The comment above is up to date."))
+    closing = "The comment above is up to date."
+    return _within_limit((f"**{diagnosis.verdict}**", *_steps(diagnosis), closing))
+
+
+def _steps(diagnosis: Diagnosis) -> tuple[str, str]:
+    asking, fix = _asking(diagnosis.questions), diagnosis.fixes[0]
+    if diagnosis.certainty is not Certainty.UNSURE:
+        return _fix("**Fix:** ", fix), asking
+    return asking, _fix("**Meanwhile, try:** " if asking else "**Try:** ", fix)
 
 
 def _within_limit(paragraphs: Iterable[str]) -> str:

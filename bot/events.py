@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 COMMAND = "/triage"
 LABEL_PREFIX = "symtriage: "
+# The bot's mark on an issue. Not "eyes": every workflow is the same bot, and many leave that one.
+REACTION = "rocket"
 ACTIONS = {
     "issues": ("opened", "edited", "reopened", "unlocked"),
     "issue_comment": ("created", "edited", "deleted"),
@@ -26,13 +28,15 @@ def is_relevant(event: str, payload: dict[str, Any]) -> bool:
     issue = payload["issue"]
     comment = (payload.get("comment") or {}).get("body") or ""
     # An edit that takes the error out must reach the comment that diagnosed it.
-    before = ((payload.get("changes") or {}).get("body") or {}).get("from")
+    changes = payload.get("changes") or {}
+    before = [(changes.get(part) or {}).get("from") for part in ("title", "body")]
     return (
         may_hold_command(comment)
+        or bool((issue.get("reactions") or {}).get(REACTION))
         or any(label["name"].startswith(LABEL_PREFIX) for label in issue.get("labels") or ())
         or any(
             mentions_failure(text)
-            for text in (issue.get("title"), issue.get("body"), comment, before)
+            for text in (issue.get("title"), issue.get("body"), comment, *before)
             if text
         )
     )

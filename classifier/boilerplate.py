@@ -5,12 +5,12 @@
 
 import re
 
+_CHECKLIST_ITEM = re.compile(r"\n {0,8}[-*] \[[ xX]\][^\n]*")
 _UNINFORMATIVE_LINE = re.compile(
     r"""\n(?:
-        [ ]*[-*][ ]\[[ x]\]                         # a form's checklist
-      | \#{2,4}[ ](?![^\n]*symbol)                   # and its headings
+        \#{2,4}[ ](?![^\n]*symbol)                  # a form's headings
       | (?:cmake|clang|rocm|hip|miopen|neuron|vllm[ ]build)[ ][a-z ]{0,24}:
-      | (?:vulnerability|numa|cpu|l[123][di]?[ ]cache|flags|thread|core|gpu\d|nic\d)[^\n:]{0,30}[:\t]
+      | (?:vulnerability|numa|cpu|l\d[di]?[ ]cache|flags|thread|core|gpu\d|nic\d)[^\n:]{0,30}[:\t]
       | is[ ]\w+[ ](?:available|build)
       | \[(?:pip3?|conda)\][ ](?:nvidia-|could[ ]not|no[ ]relevant)
       | [^\n:]{1,60}+:[ ]*+(?:n/a|could[ ]not[ ]collect)
@@ -21,9 +21,10 @@ _UNINFORMATIVE_LINE = re.compile(
 
 
 def without_instructions(text: str) -> str:
-    """A template's instructions are HTML comments, which the issue's page does not show."""
+    """A template's own words: its checklist, and HTML comments, which the page does not show."""
     first, *rest = text.split("<!--")
-    return first + "".join(part.partition("-->")[2] if "-->" in part else part for part in rest)
+    shown = first + "".join(part.partition("-->")[2] if "-->" in part else part for part in rest)
+    return _CHECKLIST_ITEM.sub("", "\n" + shown)[1:]
 
 
 def without_boilerplate(lowered: str) -> str:

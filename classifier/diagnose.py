@@ -8,11 +8,12 @@ from classifier.advice.reasons import evidence, reason
 from classifier.advice.templates import Adviser
 from classifier.diagnosis import Diagnosis, Fact, Failure, RankedCause
 from classifier.evidence.signals import Signals
+from classifier.evidence.situate import situate
 from classifier.features import features
 from classifier.model import fingerprints, shipped_model
 from classifier.project import Project
 from classifier.ranking import certainty_of, rank, weigh
-from classifier.reading import Reading, read_report, situate
+from classifier.reading import Reading, read_report
 from classifier.report import Report
 from knowledge_base.causes import Cause
 from knowledge_base.index import shipped_index
@@ -61,11 +62,12 @@ def _diagnose(reading: Reading, report: Report, project: Project) -> Diagnosis:
         verdict=adviser.verdict(candidates, certainty),
         reason=reason(situation, weighing, candidates[0]),
         fixes=fixes,
-        questions=adviser.questions(candidates, certainty),
+        questions=() if reading.is_solved else adviser.questions(candidates, certainty),
         evidence=evidence(situation, weighing, causes, model, seen),
         runners_up=tuple(adviser.runners_up(candidates[1:], fixes)),
         earlier=earlier_reports(situation.symbol, candidates[0], report),
         package=situation.package.name if situation.package else None,
+        is_solved=reading.is_solved,
         in_training_data=not model.trained_on.isdisjoint(fingerprints(report)),
     )
 

@@ -104,6 +104,8 @@ class Diagnosis:
     earlier: tuple[EarlierReport, ...] = ()
     package: str | None = None
     """The package that fails to load, where the knowledge base or the project knows it."""
+    is_solved: bool = False
+    """The reporter has since said that it works."""
     in_training_data: bool = False
 
     @property

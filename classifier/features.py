@@ -11,7 +11,7 @@ NEARBY = 1200
 MARK_STRENGTH = 0.4
 
 _NAME_PARTS = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Za-z][a-z0-9]+")
-_WORDS = re.compile(r"(?<![\w./\\-])[a-z][a-z+]{2,19}(?![\w/\\])")
+_WORDS = re.compile(r"(?<![\w./\\-])[a-z][a-z+]{2,19}(?![\w/\\])", re.ASCII)
 _PATH_PARTS = re.compile(r"[a-z][a-z+]{2,19}")
 
 

@@ -9,7 +9,8 @@ from knowledge_base.datafiles import read_toml
 LONGEST_COMMENT = 4000
 
 _SUCCESS = re.compile(
-    r"\b(?:fixed|solved|resolved|worked|did the trick|works (?:now|again)|now (?:it )?works)\b"
+    r"\b(?:fixed|solved|resolved|did the trick|works (?:now|again)|now (?:it )?works"
+    r"|worked(?! (?:with|on|in|under|last|fine|yesterday)))\b"
 )
 _DOUBT = re.compile(r"\b(?:not|no|never|still|nothing|neither|unfortunately|before|until)\b|n't|\?")
 

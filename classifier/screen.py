@@ -20,9 +20,10 @@ _CUES = (
         b"not ",
         (b"not found", b"not find", b"not be found", b"not be located", b"not exist"),
         (b"required by", b"glibc", b"cxxabi_", b"r: function", b"find function", b"nvmlerror",
-         b"procedure", b"entry point", b"ordinal", b"operator torch"),
+         b"procedure", b"entry point", b"ordinal", b"operator torch", b"version `"),
     ),
     (b" point", (b" point",), (b"entry point named", b"input point")),
+    (b"error 127", (b"error 127",), (b"winerror",)),
     (b"gefunden", (b"gefunden",), (b"prozedur",)),
 )  # fmt: skip
 _NEAR = 200
@@ -33,7 +34,7 @@ _TRANSLATED = tuple(
     words.encode()
     for words in (
         *("输入点", "找不到指定的程序", "未定义的", "外部符号", "外部シンボル", "プロシージャ"),
-        *("프로시저", "процедур", "внешний символ", "édure", "ímbolo", "ínculos din"),
+        *("프로시저", "외부 기호", "процедур", "внешний символ", "édure", "ímbolo", "ínculos din"),
         *("ó el proceso", "ível localizar o ponto", "ível encontrar o procedimento"),
     )
 )

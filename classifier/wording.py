@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 LONGEST_QUOTE = 300
 
-_PRIVATE = re.compile(
-    r"(?:/home|/Users|[A-Za-z]:[\\/]+Users)[\\/]+[^\\/\s]+"
-    r"|\b(?:gh[pousr]_|github_pat_|hf_|sk-|xox[a-z]-|glpat-|pypi-)[\w.-]{20,}"
-    r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}"
+_HOME = re.compile(
+    r"(?:/[\w.-]{1,40}){0,4}/(?:home\d?|[Uu]sers|scratch|u)/(?:users/)?[^/\s]+"
+    r"|[A-Za-z]:[\\/]+Users[\\/]+(?:[^\\/\n]{1,60}(?=[\\/])|\S+)"
+)
+_TOKEN = re.compile(
+    r"\b(?:(?:gh[pousr]_|hf_)[A-Za-z0-9]{30,}|ghs_\d+_[\w.-]{20,}|github_pat_\w{20,}"
+    r"|(?:sk|xox[a-z]|glpat|pypi)-[\w.-]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16})"
 )
 
 
@@ -26,11 +29,7 @@ def printable(text: str) -> str:
 
 
 def redacted(text: str) -> str:
-    return _PRIVATE.sub(_stand_in, text)
-
-
-def _stand_in(match: re.Match[str]) -> str:
-    return "~" if "/" in match[0] or "\\" in match[0] else "[token]"
+    return _TOKEN.sub("[token]", _HOME.sub("~", text))
 
 
 def listed(items: Sequence[str], conjunction: str = "and") -> str:

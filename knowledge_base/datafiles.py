@@ -1,4 +1,4 @@
-"""Opens the knowledge that is written by hand, checking it against its schema."""
+"""Opens the TOML data files, checking each against its schema."""
 
 import tomllib
 from pathlib import Path

@@ -16,7 +16,7 @@ from knowledge_base.errors import InputError
 VERSION = 1
 MAX_CONFIG_BYTES = 64 * 1024
 NEEDS_INFORMATION = "needs_information"
-LABEL_KEYS = (*(cause.value for cause in REPORT_CAUSES), NEEDS_INFORMATION)
+LABEL_KEYS = (*(cause.value for cause in Cause), NEEDS_INFORMATION)
 
 LabelName = Annotated[str, Meta(min_length=1, max_length=50)]
 RepositoryPath = Annotated[str, Meta(min_length=1, max_length=255)]

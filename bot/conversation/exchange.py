@@ -30,7 +30,7 @@ class Exchange:
     def note(self) -> Note | None:
         return next(iter(self.situation.notes_about(self.about, Kind.DIAGNOSIS)), None)
 
-    @cached_property
+    @property
     def text(self) -> str:
         return self._render(self._related)
 
@@ -43,9 +43,12 @@ class Exchange:
             yield from self._reply(note.marker)
             yield EditComment(note.comment.id, self._body())
 
-    @cached_property
+    @property
     def _related(self) -> tuple[int, ...]:
-        """Searches only when the comment is about to change anyway."""
+        """Searches only when the comment is about to change anyway.
+
+        Not a cached_property: before Python 3.12 its lock would make all workers wait for one.
+        """
         marker = self.note.marker if self.note else None
         if marker and not self._is_stale(marker):
             return marker.related
@@ -74,7 +77,10 @@ class Exchange:
         situation, verdict = self.situation, Verdict.of(self.diagnosis)
         told = [n.marker.verdict for n in situation.notes_about(self.about, Kind.REPLY) if n.marker]
         is_news = verdict.changes_or_settles(before.verdict) and verdict not in told
-        if not (self.diagnosis and is_news and self._heard > before.heard):
+        if (
+            not (self.diagnosis and is_news and self._heard > before.heard)
+            or self.diagnosis.is_solved
+        ):
             return
         overruled = self.about is None and is_overruled(
             situation.thread, verdict, situation.config, situation.me
@@ -85,8 +91,10 @@ class Exchange:
 
     def _body(self) -> str:
         verdict = Verdict.of(self.diagnosis)
-        links = (self._related, self._symbol_digest if self._related else "")
-        return Marker(1, Kind.DIAGNOSIS, self.about, verdict, self._heard, *links).above(self.text)
+        related = self._related
+        links = (related, self._symbol_digest if related else "")
+        marker = Marker(1, Kind.DIAGNOSIS, self.about, verdict, self._heard, *links)
+        return marker.above(self._render(related))
 
     def _render(self, related: Sequence[int]) -> str:
         text = render_comment(self.diagnosis, related) if self.diagnosis else RETRACTION

@@ -1,35 +1,52 @@
 """Keeps the labels in step with the verdict, wherever no person has had a say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bot.config.schema import NEEDS_INFORMATION, Config
 from bot.conversation.actions import Action, AddLabels, RemoveLabel
 from bot.conversation.notes import Verdict
 from bot.thread import LabelEvent, Thread
-from knowledge_base.causes import REPORT_CAUSES
+from knowledge_base.causes import Cause
 
 
 def label_actions(
-    thread: Thread, verdict: Verdict, config: Config, me: str | None
+    thread: Thread, verdict: Verdict, recorded: Verdict, config: Config, me: str | None
 ) -> Iterator[Action]:
-    # A person's say on any cause settles the cause; "needs information" stands alone.
-    groups = (
-        (REPORT_CAUSES, verdict.cause),
-        ((NEEDS_INFORMATION,), NEEDS_INFORMATION if verdict.asking and config.comments else None),
-    )
+    """`recorded` is the verdict in the bot's comment, from before this run."""
     missing = []
-    for keys, key in groups:
+    # A person's say on any cause settles the cause; "needs information" stands alone.
+    for keys in (tuple(Cause), (NEEDS_INFORMATION,)):
         names = config.label_set(keys)
         present = {name.casefold(): name for name in thread.labels if name.casefold() in names}
         events = [event for event in thread.label_events if event.label.casefold() in names]
+        wanted, last_wanted = (_label_for(one, keys, config) for one in (verdict, recorded))
         if _someone_had_a_say(events, set(present), me):
             continue
-        wanted = config.label(key) if key else ""
+        if config.comments and _is_shared(me) and _differs(events, set(present), last_wanted):
+            continue
         yield from (RemoveLabel(present[name]) for name in present if name != wanted.casefold())
         if wanted and wanted.casefold() not in present:
             missing.append(wanted)
     if missing:
         yield AddLabels(tuple(missing))
+
+
+def _label_for(verdict: Verdict, keys: Sequence[str], config: Config) -> str:
+    if NEEDS_INFORMATION in keys:
+        return config.label(NEEDS_INFORMATION) if verdict.asking and config.comments else ""
+    return config.label(verdict.cause) if verdict.cause else ""
+
+
+def _is_shared(me: str | None) -> bool:
+    """A personal token's owner, and every other workflow, act under the bot's own login."""
+    return me is not None and (me == "github-actions[bot]" or not me.endswith("[bot]"))
+
+
+def _differs(events: list[LabelEvent], present: set[str], last_wanted: str) -> bool:
+    """Whether the labels are not as the bot left them."""
+    left = {last_wanted.casefold()} - {""}
+    was_removed = any(event.label.casefold() in left - present for event in events)
+    return was_removed or not present <= left
 
 
 def own_label_events(thread: Thread, config: Config) -> list[LabelEvent]:

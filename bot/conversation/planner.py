@@ -1,7 +1,9 @@
 """Compares a thread with what it should be, and lists the writes that close the gap."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
+from functools import cache
 
 from bot.config import Config
 from bot.conversation.actions import Action, Mark, Plan, Silence
@@ -28,6 +30,7 @@ def plan(
     """`me` is the bot's login. A fact that is absent, such as a date, forbids nothing."""
     situation = Situation(thread, config, me, now)
     diagnosis = diagnose(report_of(thread), project)
+    find_related = cache(find_related)
     reporter = Exchange(situation, None, diagnosis, find_related)
     actions: list[Action] = []
     silence = situation.why_leave_alone()
@@ -40,6 +43,8 @@ def plan(
             actions += _answer_others(situation, project, find_related)
     if silence not in (Silence.CLOSED, Silence.LOCKED):
         actions += repeats(situation.notes, me)
+    if silence not in (None, Silence.DRY_RUN):
+        reporter = replace(reporter, find_related=lambda symbol: None)  # Not worth a search.
     return Plan(diagnosis, reporter.text if diagnosis else None, silence, tuple(actions))
 
 
@@ -74,7 +79,9 @@ def _tell_reporter(reporter: Exchange) -> Iterator[Action]:
             if ask.author.is_maintainer and situation.is_pending(ask):
                 yield Mark(ask.id)
     if config.labels:
-        yield from label_actions(thread, Verdict.of(reporter.diagnosis), config, situation.me)
+        before = reporter.note and reporter.note.marker
+        verdicts = Verdict.of(reporter.diagnosis), before.verdict if before else Verdict()
+        yield from label_actions(thread, *verdicts, config, situation.me)
 
 
 def _answer_others(

@@ -7,8 +7,10 @@ from itertools import groupby
 
 from bot.events import COMMAND, may_hold_command
 from bot.thread import Comment, Thread
+from classifier.reading import shows_error
 from classifier.report import Report
-from classifier.screen import mentions_failure
+
+SHORTEST_SENTENCE = 6
 
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 _QUOTE = re.compile(r" {0,3}>(?!>>)")  # Three in a row are Python's prompt.
@@ -56,7 +58,7 @@ def command_in(comment: Comment) -> Command | None:
 
 def shows_failure(comment: Comment) -> bool:
     blocks = _blocks(comment.body)
-    return any(mentions_failure(text) for kind, text in blocks if kind is not _Block.QUOTE)
+    return any(shows_error(text) for kind, text in blocks if kind is not _Block.QUOTE)
 
 
 def _own_words(thread: Thread, login: str | None) -> Iterator[str]:
@@ -94,7 +96,8 @@ def _is_prose(quote: str) -> bool:
     """The bot's earlier wording is gone once it edits its comment, but its markup tells."""
     lines = [text for line in quote.splitlines() if (text := line.strip("> "))]
     marked_up = sum(_MARKUP.search(line) is not None for line in lines)
-    return "<details>" in quote or 3 * marked_up >= len(lines)
+    is_a_sentence = len(quote.split()) >= SHORTEST_SENTENCE
+    return "<details>" in quote or (is_a_sentence and 3 * marked_up >= len(lines))
 
 
 def _phrases(text: str) -> Sequence[int]:

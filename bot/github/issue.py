@@ -9,14 +9,12 @@ from urllib.parse import quote
 
 from bot.conversation import actions
 from bot.conversation.notes import MAX_RELATED
-from bot.events import may_hold_command
+from bot.events import REACTION, may_hold_command
 from bot.github.client import Client, Query
 from bot.github.errors import GitHubError, GoneError
 from bot.github.shapes import Json, author_from, thread_from
 from bot.thread import Author, Comment, Thread
 
-# Not "eyes": every workflow is the same bot, and many of them leave that on new issues.
-REACTION = "rocket"
 MAX_COMMENTS = 1000
 MAX_EVENTS = 3000
 MAX_CHARACTERS = 4_000_000

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
-from heapq import nlargest
+from heapq import nsmallest
 
 from bot.config import Config
 from bot.conversation import Plan, Silence, plan
@@ -111,7 +111,7 @@ class Replayer:
     def _earlier_issues(self, thread: Thread, symbol: str) -> Sequence[int]:
         """Stands in for the App's search, with the issues that were replayed before this one."""
         numbers = self._numbers.get((thread.repository, symbol), ())
-        return nlargest(MAX_RELATED, (n for n in numbers if n < (thread.number or 0)))
+        return nsmallest(MAX_RELATED, (n for n in numbers if n < (thread.number or 0)))
 
 
 def _moments(thread: Thread) -> list[int]:

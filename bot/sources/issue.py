@@ -67,8 +67,6 @@ class Issue(Post, kw_only=True):
     cause: Cause | None = None
     also: tuple[Cause, ...] = ()
     reply: str | None = None
-    resolution: str | None = None
-    basis: str | None = None
 
     repository: str | None = None
     place: str = ""

@@ -81,7 +81,7 @@ def _who_has_it(situation: Situation, cause: Cause) -> Iterator[str]:
     ):
         yield f"That is in the {owner} of GCC {binaries.span}."
     elif binaries.span and is_datable and situation.family.kind == "dependency":
-        yield f"Of the releases that were indexed, {situation.family.owner} has that in {binaries.span}."
+        yield f"Of the releases indexed, {situation.family.owner} has that in {binaries.span}."
     elif binaries.span and is_datable:
         yield f"{owner} has that in {binaries.span}."
     elif binaries.span and not situation.family.about:

@@ -31,12 +31,16 @@ _NOT_THE_REPORTERS_OWN = re.compile(
     r"|requires?|requirements? (?:is|are)|recommend\w*|tested (?:on|with)|supports|needs?"
     r"|(?<!not )(?:fine|works?|worked|working|ok|green) (?:on|with|under|in|for)"
     r"|earlier|previously|i had|also tried|(?:an ?)?other (?:env|machine|computer)\w*"
+    r"|should|would|could|can i|do i|maybe|colleague|co-?worker|friend|someone"
     r"|different env\w*|e\.g\.|built for|than|nvidia-smi|nvidia(?=: \d)|driver(?= version))"
     r"\b(?:[^.\n;]|\.\w){0,50}$"
 )
-_CLAIMED = re.compile(
-    r"(?s:.*)\b(?:i'?m on|i am on|i have|i use|i'?m using|i am using|mine is|but|now)\b"
+_I_HAVE = (
+    r"\bi(?:'?m| am) (?:now )?(?:on|using)|\bi (?:now )?(?:have|use)|\bmine is"
+    r"|\b(?:upgraded|downgraded|updated|switched|moved)(?: to)?"
 )
+_CLAIM = re.compile(rf"(?:{_I_HAVE}) (?:\w+ )?$")
+_NEW_CLAUSE = re.compile(rf"(?s:.*)(?:{_I_HAVE}|\bbut|\bnow)\b")
 _PART_OF_A_PATH = re.compile(r"(?:https?://\S*|/\w*)$")
 _WHEEL_PAGE = re.compile(r"\S*(?:\.html|cxx11abi| (?:page|index)\b)")
 _FORM_LEAD = re.compile(r"[\s*#>|`\d.•+-]*(?:my |lib)?")
@@ -78,8 +82,10 @@ def _sighting(key: str, lowered: str, place: int, mention: re.Match[str]) -> Ite
         yield Sighting(key, version, "pip's output", Trust.LISTING)
     elif _FORM_LEAD.fullmatch(lead):
         yield Sighting(key, version, "the form", Trust.FORM)
-    elif not _NOT_THE_REPORTERS_OWN.search(_CLAIMED.sub("", lead, count=1)):
-        yield Sighting(key, version, "the text", Trust.PROSE)
+    elif not _NOT_THE_REPORTERS_OWN.search(_NEW_CLAUSE.sub("", lead, count=1)):
+        yield Sighting(
+            key, version, "the text", Trust.CLAIMED if _CLAIM.search(lead) else Trust.PROSE
+        )
 
 
 def _is_part_of_another_name(key: str, lead: str) -> bool:

@@ -26,11 +26,11 @@ _CUDA_OF_DRIVER = {
 
 
 def read_environment(lowered_posts: Sequence[str], failure: Failure) -> dict[str, Fact]:
-    """A later post replaces an earlier one; within a post, tools and paths outrank prose."""
+    """Within a post, tools and paths outrank prose. A later post can replace an earlier one."""
     chosen: dict[str, Sighting] = {}
     for post in lowered_posts:
         for key, sighting in _best([*read_outputs(post), *read_mentions(post)]).items():
-            if key not in chosen or sighting.trust > Trust.HINT:
+            if key not in chosen or _replaces(sighting, chosen[key]):
                 chosen[key] = sighting
     for sighting in read_outputs((failure.needed_by or "").lower()):
         known = chosen.get(sighting.key)
@@ -41,6 +41,12 @@ def read_environment(lowered_posts: Sequence[str], failure: Failure) -> dict[str
         if sighting.key not in chosen or sighting.trust > chosen[sighting.key].trust:
             chosen[sighting.key] = sighting
     return {key: Fact(sighting.value, sighting.source) for key, sighting in chosen.items()}
+
+
+def _replaces(later: Sighting, earlier: Sighting) -> bool:
+    """A version that is only mentioned in passing does not overturn what a tool printed."""
+    is_trusted = later.trust >= min(earlier.trust, Trust.CLAIMED)
+    return is_trusted and not _refines(earlier, later)
 
 
 def _best(sightings: Sequence[Sighting]) -> dict[str, Sighting]:

@@ -11,10 +11,12 @@ BUILD_TAG = r"(?:\+[a-z0-9]{1,40}(?:\.[a-z0-9]{1,20}){0,3})?"
 class Trust(IntEnum):
     HINT = 1
     PROSE = 2
-    FORM = 3
-    LISTING = 4
-    TOOL = 5
-    RUNNING = 6
+    CLAIMED = 3
+    """Prose that says "I have"."""
+    FORM = 4
+    LISTING = 5
+    TOOL = 6
+    RUNNING = 7
     """Printed by, or about, the very process that failed."""
 
 

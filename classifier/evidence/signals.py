@@ -197,6 +197,7 @@ COMPUTED: dict[str, Callable[[Situation], object]] = {
     "abi_clash": lambda s: {needed_abi(s), hosts.host_abi(s)} == {"old", "cxx11"},
     "abi_agrees": lambda s: needed_abi(s) and needed_abi(s) == hosts.host_abi(s),
     "old_abi_era": lambda s: (1, 2) <= release_numbers(s.fact("torch") or "") < (2, 6),
+    "other_flavour": hosts.other_flavour,
     "snapshot_build": hosts.is_snapshot,
     "other_distributor": hosts.is_from_conda,
     "pair_mismatch": lambda s: hosts.pair_fits(s) is False,

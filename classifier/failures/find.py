@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from classifier.diagnosis import Failure, Stage
 from classifier.failures.lookalikes import is_ldd_noise, is_other_sense
 from classifier.failures.messages import Message, find_messages, lower_in_place
+from classifier.failures.names import is_mangled
 from classifier.failures.prose import told_in_prose
 from classifier.failures.warnings import is_harmless
 
@@ -50,14 +51,19 @@ def _identity(failure: Failure) -> str:
     return (failure.symbol or failure.version_tag or "").lstrip("_")
 
 
+def _may_be_cut(failure: Failure) -> bool:
+    """As titles are. A C name that begins another is a function of its own."""
+    return not failure.symbol or is_mangled(failure.symbol) or "::" in failure.symbol
+
+
 def _distinct(failures: Sequence[Failure]) -> tuple[Failure, ...]:
-    """One for each symbol. A name that is the start of another was cut off, as titles are."""
+    """One for each symbol."""
     kept: list[Failure] = []
     for failure in failures[: 10 * MOST_FAILURES]:
         identity = _identity(failure)
         for place, earlier in enumerate(kept):
             known = _identity(earlier)
-            if known.startswith(identity):
+            if known == identity or (known.startswith(identity) and _may_be_cut(failure)):
                 if known == identity and failure.object and not earlier.object:
                     kept[place] = failure
                 break

@@ -16,8 +16,9 @@ _OTHER_LANGUAGES = re.compile(
     re.IGNORECASE,
 )
 _NATIVE_CONTEXT = re.compile(
-    r"ImportError|\bimport \w|\.(?:so|dylib|dll|node|o|a|lib|text)\b|dlopen|load librar|dyld|lookup error"
-    r"|\blink(?:er|ing|s|ed)?\b|\bld\b|collect2|shared (?:lib|obj)|\bg(?:cc|\+\+)|clang|cmake|xcode",
+    r"ImportError|\bimport \w|\.(?:so|dylib|dll|node|o|a|lib|text)\b|dlopen|load librar"
+    r"|dyld|lookup error|\blink(?:er|ing|s|ed)?\b|\bld\b|collect2|shared (?:lib|obj)"
+    r"|\bg(?:cc|\+\+)|clang|cmake|xcode",
     re.IGNORECASE,
 )
 

@@ -17,7 +17,7 @@ _ABOUT_LOADING = re.compile(
 )
 _ABOUT_RUNNING = re.compile(r"\bimport|pip install|conda install|startup|start-up")
 _MANGLED_NAME = re.compile(r"_Z(?<![a-zA-Z0-9(<]_Z)[NTS\d]\w{6,}", re.ASCII)
-_C_NAME = re.compile(r",? (?:called|named|is|for) [`'\"]?([A-Za-z_]\w*[a-z0-9]_\w+)(?![\w.])")
+_C_NAME = re.compile(r",? (?:called|named|is|for) [`'\"]?([A-Za-z_]\w*[a-z0-9]_\w+)(?!\w|\.\w)")
 _LIBRARY = re.compile(r"(?<![\w.+-])[\w.+-]{1,200}\.so\b(?:\.\d+)*", re.ASCII)
 _NAME_IN_TITLE = re.compile(r"(?<![\w.-])(\w*[a-z0-9]_\w+|_\w+) (?:is )?undefined", re.ASCII)
 

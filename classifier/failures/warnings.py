@@ -13,8 +13,8 @@ LONGEST_ENDING = 20_000
 
 # Desktop programs print these on every start.
 _DESKTOP_MODULES = (
-    r"/gvfs/|libgvfs|/gio/modules/|/gtk-[\d.]+/.*modules/|/gdk-pixbuf|Gtk-WARNING|gtk-module|libva error"
-    r"|gameoverlayrenderer"
+    r"/gvfs/|libgvfs|/gio/modules/|/gtk-[\d.]+/.*modules/|/gdk-pixbuf|Gtk-WARNING|gtk-module"
+    r"|libva error|gameoverlayrenderer"
 )
 # Libraries that a program tries, reports and goes on without, each with the words by which a
 # title or a later error would show that the reporter does mean it.

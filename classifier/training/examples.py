@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from classifier.evidence.signals import Signals
+from classifier.evidence.situate import situate
 from classifier.features import features
 from classifier.model import fingerprints
 from classifier.project import Project
 from classifier.ranking import Weighing, weigh
-from classifier.reading import read_report, situate
+from classifier.reading import read_report
 from classifier.report import Report
 from knowledge_base.cases import generated_cases, shipped_cases
 from knowledge_base.causes import REPORT_CAUSES, Cause

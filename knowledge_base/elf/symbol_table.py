@@ -20,7 +20,7 @@ from knowledge_base.elf.versions import MAX_VERSIONS, VersionNeed
 SYMBOL_LAYOUTS = {32: (16, 0, 12, 13, 14), 64: (24, 0, 4, 5, 6)}
 STB_LOCAL, STB_WEAK = 0, 2
 STV_INTERNAL_OR_HIDDEN = (1, 2)
-SHN_UNDEF, SHN_ABS = 0, 0xFFF1
+SHN_ABS = 0xFFF1
 VERSYM_HIDDEN = 0x8000
 MAX_ROWS_A_KEY = 256
 

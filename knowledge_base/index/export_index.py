@@ -78,7 +78,6 @@ class ExportIndex:
             State.EXPORTED if exporting else State.NOT_EXPORTED,
             tuple(releases),
             tuple(sorted({place.library for place, have in places if have})),
-            exact=all(f"{release}.".startswith(f"{version}.") for release in releases),
         )
 
     def siblings(self, symbol: str) -> tuple[Sibling, ...]:

@@ -41,19 +41,16 @@ def describe_tag(tag: str, defined: Mapping[str, tuple[str, ...]]) -> tuple[TagE
         # glibc and libgcc name each tag after the release that brought it.
         since = runtimes().first_gcc.get(tag) if owner == "libstdc++" else found[2]
         if since := since or next(iter(releases), None):
-            exports[owner] = TagExport(owner, releases, since, *_distributions(owner, since))
+            exports[owner] = TagExport(owner, releases, since, _distributions(owner, since))
     return tuple(exports.values())
 
 
-def _distributions(owner: str, since: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The oldest release of each distribution that is new enough, and all that are not."""
+def _distributions(owner: str, since: str) -> tuple[str, ...]:
+    """The oldest release of each distribution that is new enough."""
     oldest: dict[str, str] = {}
-    too_old = []
     for name, releases in runtimes().distributions.items():
         for release, system in releases.items():
             has = system.glibc if owner == "glibc" else system.gcc
             if release_numbers(has) >= release_numbers(since):
                 oldest.setdefault(name, f"{name} {release}")
-            else:
-                too_old.append(f"{name} {release}")
-    return tuple(oldest.values()), tuple(too_old)
+    return tuple(oldest.values())

@@ -27,8 +27,6 @@ class Presence(Struct, frozen=True):
     """The releases that were read in order to say so."""
     libraries: tuple[str, ...] = ()
     """Which of their libraries export it."""
-    exact: bool = False
-    """False where another patch or build stands in: 12.1.105 for 12.1.55, 2.1.0 for 2.1.0+cpu."""
 
 
 class Sibling(Struct, frozen=True):
@@ -56,5 +54,3 @@ class TagExport(Struct, frozen=True):
     """For libstdc++ and libgcc the first GCC that has it, and for glibc the first glibc."""
     distributions: tuple[str, ...] = ()
     """Of each Linux distribution, the oldest release that has it."""
-    too_old: tuple[str, ...] = ()
-    """The distribution releases that lack it."""

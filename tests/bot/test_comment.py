@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import msgspec
 import pytest
 from cmarkgfm import github_flavored_markdown_to_html
 from cmarkgfm.cmark import Options
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 from bot.comment import render_comment, render_reply
 from classifier.diagnose import diagnose
 from classifier.diagnosis import Fix
+from classifier.model import Blend, shipped_model
+from classifier.project import Project
 from classifier.report import Report
 from knowledge_base.cases import shipped_cases
 
@@ -97,15 +100,32 @@ def test_a_reporters_text_stays_text(message, first, second, third):
 
 
 @pytest.mark.parametrize(
-    "secret", ["/home/user/x", "/Users/user/x", "C:\\Users\\user\\x", "ghp_" + "user" * 9]
+    "secret",
+    [
+        "/home/user/x",
+        "/Users/user/x",
+        "C:\\Users\\user\\x",
+        "ghp_" + "user" * 9,
+        "/home/users/user/x",
+        "/nfs/home/user/x",
+        "C:\\Users\\A user\\x",
+        "/scratch/user/x",
+    ],
 )
 def test_does_not_echo_home_folders_or_tokens(secret):
     body = f"ld.lld: error: undefined symbol: ns::f<{secret}>()"
     assert "user" not in render_comment(diagnose(Report(body=body)))
 
 
-def test_an_unsure_comment_leads_with_its_question():
-    comment = render_comment(diagnose(Report(body="/x/a.so: undefined symbol: frobnicate")))
+def test_a_symbol_is_not_taken_for_a_token():
+    name = "hf_tokenizer_encode_batch_fast_and_padded"
+    assert name in render_comment(diagnose(Report(body=f"a.so: undefined symbol: {name}")))
+
+
+@pytest.mark.parametrize("render", [render_comment, render_reply])
+def test_an_unsure_verdict_leads_with_its_question(render):
+    undecided = Project(model=msgspec.structs.replace(shipped_model(), blend=Blend(0.5, 0)))
+    comment = render(diagnose(Report(body="/x/liba.so: undefined symbol: TIFFFrob"), undecided))
     assert comment.startswith("**This is probably ")
     assert comment.index("To be sure") < comment.index("Meanwhile")
 

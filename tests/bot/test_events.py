@@ -16,6 +16,8 @@ def payload(action="opened", issue=(), **more):
         ("issues", payload(issue={"title": "undefined symbol: foo", "body": None})),
         ("issues", payload("edited", changes={"body": {"from": OPEN_QUESTION}})),
         ("issue_comment", payload("created", comment={"body": OPEN_QUESTION})),
+        ("issues", payload("edited", changes={"title": {"from": "undefined symbol: foo"}})),
+        ("issue_comment", payload("created", {"reactions": {"rocket": 1}})),
         ("issue_comment", payload("created", comment={"body": "/Triage"})),
         ("issue_comment", payload("created", {"labels": [{"name": "symtriage: cxx11 abi"}]})),
     ],

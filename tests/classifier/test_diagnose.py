@@ -136,6 +136,25 @@ def test_a_forms_boilerplate_is_no_evidence():
     assert (padded.causes, padded.environment) == (plain.causes, plain.environment)
 
 
+def test_no_fix_replaces_another_flavour_of_torch_with_the_default():
+    diagnosis = about(
+        "torchaudio/lib/libtorchaudio.so", SET_DEVICE, "torch==2.4.1+rocm6.1\ntorchaudio==2.1.0"
+    )
+    assert [fix for fix in diagnosis.fixes if " torch==" in (fix.command or "")] == []
+
+
+def test_a_c_name_keeps_its_underscore_outside_macos():
+    assert "needs `_SSL_new`" in about("x/_C.so", "_SSL_new").reason
+
+
+def test_it_works_now_ends_the_questions_until_another_error():
+    report = Report(
+        body=f"a.so: undefined symbol: {SET_DEVICE}", replies=("It works now.", "Thanks")
+    )
+    assert (diagnose(report).is_solved, diagnose(report).questions) == (True, ())
+    assert diagnose(replace(report, replies=(*report.replies, report.body))).questions
+
+
 def test_names_the_tags_of_a_wheel_and_links_its_page():
     fix = about("flash_attn_2_cuda.so", SET_DEVICE, "torch 2.4.1+cu121").fixes[0]
     assert "`cu12`, `torch2.4`, `cxx11abiFALSE` and `cp311`" in fix.text

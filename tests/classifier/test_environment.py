@@ -77,6 +77,21 @@ def test_a_reply_replaces_the_report():
     assert environment_of("torch     2.3.1", "I am on torch 2.4.0 now")["torch"] == "2.4.0"
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Should I downgrade to torch 2.1.0?",
+        "Would torch 2.2.0 help?",
+        "My colleague has torch 2.1.0 and no error",
+        "The blog post used torch 2.1.0",
+        "torch   2.4.1",
+        "Thanks! I installed torch 2.1.0 and it works now",
+    ],
+)
+def test_a_version_in_passing_does_not_overturn_a_tool(reply):
+    assert environment_of("torch     2.4.1+cu118", reply)["torch"] == "2.4.1+cu118"
+
+
 def test_the_failing_file_settles_the_python():
     body = "Python 3.8.2 (default)\n/x/python3.8/a\n/x/a.cpython-311-x.so: undefined symbol: f_g"
     assert read_report(Report(body=body)).environment["python"].value == "3.11"

@@ -29,6 +29,8 @@ LOAD_MESSAGES = [
     ("/x/libq.so.5: undefined symbol: qt_x, version Qt_5.15", "qt_x", "libq.so.5", "Qt_5.15"),
     ("/x/a.so: symbol f_g, version V_1 not defined in file libv.so.1 with link time reference", "f_g", "a.so", "V_1"),
     ("/lib/libc.so.6: version `GLIBC_2.34' not found (required by ./tool)", None, "tool", "GLIBC_2.34"),
+    ("libssl.so.3: version `OPENSSL_3.2.0' not found", None, "libssl.so.3", "OPENSSL_3.2.0"),
+    ("OSError: [WinError 127] Impossibile trovare la procedura specificata", None, None, None),
     ("import fails: GLIBCXX_3.4.29 not found", None, None, "GLIBCXX_3.4.29"),
     ("ld-elf.so.1: /lib/libc.so.7: version FBSD_1.7 required by /bin/x not found", None, "x", "FBSD_1.7"),
     ("AttributeError: /usr/lib/libz.so: undefined symbol: gzfread", "gzfread", "libz.so", None),
@@ -80,6 +82,7 @@ LINK_MESSAGES = [
     ('Undefined symbols for architecture arm64:\n  "ns::f(int)", referenced from:', "ns::f(int)", None),
     ('a.obj : error LNK2019: unresolved external symbol "void __cdecl f(int)" (?f@@YAXH@Z)', "void __cdecl f(int)", None),
     ("a.obj : error LNK2001: 无法解析的外部符号 __imp_frob", "__imp_frob", None),
+    ("a.obj : error LNK2019: 확인할 수 없는 외부 기호 frob_it", "frob_it", None),
     ("build stops: unresolved external symbol frob_it", "frob_it", None),
     ("Error: L6218E: Undefined symbol frob_it (referred from main.o).", "frob_it", None),
 ]  # fmt: skip
@@ -160,6 +163,11 @@ def test_a_cut_title_is_the_same_failure():
     assert [f.symbol for f in failures_in(MESSAGE, title=MESSAGE[:-30])] == [SYMBOL]
 
 
+def test_a_c_name_that_begins_another_is_its_own_failure():
+    body = "a.so: undefined symbol: frob_it_all\na.so: undefined symbol: frob_it"
+    assert [failure.symbol for failure in failures_in(body)] == ["frob_it_all", "frob_it"]
+
+
 def test_a_newer_error_comes_first():
     failures = failures_in(MESSAGE, replies=("Thanks.", "Now: a.so: undefined symbol: f_g"))
     assert [failure.symbol for failure in failures] == ["f_g", SYMBOL]
@@ -191,6 +199,8 @@ LOOK_ALIKES = [
     "We should warn about an undefined symbol in rate expressions.",
     "LookupError: Ticker symbol not found. Try another exchange",
     "Error: symbol not found: AAPL",
+    f"A typo.\n<!-- Errors such as {MESSAGE} are in the FAQ -->",
+    "- [x] I read the FAQ on undefined symbol errors at import\n\nA typo.",
     "The compiler says undefined symbol: my_var when I load my script.",
     "code.asm(6): error A2006: undefined symbol : r10",
     "parser says undefined symbol: my_rule",

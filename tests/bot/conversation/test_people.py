@@ -179,3 +179,34 @@ def test_with_a_personal_token_the_bot_knows_its_own_comment(github, issue, tmp_
     runner.settle()
     diagnosis, _reply = issue.said_by(MAINTAINER)
     assert "1.11.0" in diagnosis
+
+
+def test_a_correction_under_the_bots_own_login_stands(diagnosed, runner):
+    """As another workflow's does, or that of a personal token's owner."""
+    diagnosed.unlabel(CAUSE, by=ACTION)
+    diagnosed.label("symtriage: cxx11 abi", by=ACTION)
+    diagnosed.comment(ANSWER)
+    runner.settle()
+    assert diagnosed.labels == ["symtriage: cxx11 abi"]
+
+
+def test_it_works_now_withdraws_the_questions_in_silence(diagnosed, runner):
+    diagnosed.comment("Thanks! I installed torch 2.1.0 and it works now.")
+    runner.settle()
+    assert diagnosed.labels == [CAUSE]
+    assert len(diagnosed.said_by(ACTION)) == 1
+    assert "To be sure" not in diagnosed.comments[0].body
+
+
+def test_a_maintainer_who_only_names_the_error_asks_about_the_reporters(issue, runner):
+    issue.comment("/triage\nThe usual undefined symbol on import, I think.", by=MAINTAINER)
+    runner.settle()
+    assert "`fbgemm-gpu`" in issue.comments[-1].body
+    assert len(issue.said_by(ACTION)) == 1
+
+
+def test_an_issue_that_gets_no_comment_costs_no_search(github, repository, runner):
+    repository.open_issue(TITLE, OPEN_QUESTION, by=MAINTAINER)
+    runner.settle()
+    assert "/issues/1" in str(github.log)
+    assert "/search" not in str(github.log)

@@ -89,7 +89,7 @@ def test_a_comment_lists_earlier_issues_only(repository, replay):
         repository.open_issue("Import fails", TORCH, at=OPENED)
     first, _, third = (answer["comment"] for answer in replay())
     assert "In this repository" not in first
-    assert "In this repository: #2, #1" in third
+    assert "In this repository: #1, #2" in third
 
 
 def test_a_long_thread_is_followed_up_to_the_limit(answers):

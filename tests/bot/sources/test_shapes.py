@@ -115,6 +115,5 @@ def test_the_cases_format():
     (issue,) = issues(case | {"resolution": "Rebuilt.", "basis": "confirmed", "env": {}})
     assert (issue.id, issue.repository, issue.date) == ("a/b#1/c2", "a/b", day(1).date())
     assert (issue.cause, issue.also) == ("cxx11_abi", ("import_order",))
-    assert (issue.resolution, issue.basis) == ("Rebuilt.", "confirmed")
     (reply,) = issue.thread.comments
     assert (reply.body, reply.author) == ("R", issue.thread.author)

@@ -31,10 +31,10 @@ def test_standard_templates_are_not_the_packages_own(index):
 @pytest.mark.parametrize(
     ("version", "symbol", "presence"),
     [
-        ("1.9.0", SCALE, Presence(State.EXPORTED, ("1.9.0",), ("libshapes.so",), exact=True)),
-        ("2.0.0", SCALE, Presence(State.NOT_EXPORTED, ("2.0.0",), exact=True)),
+        ("1.9.0", SCALE, Presence(State.EXPORTED, ("1.9.0",), ("libshapes.so",))),
+        ("2.0.0", SCALE, Presence(State.NOT_EXPORTED, ("2.0.0",))),
         ("2.0.0+cu118", SCALE, Presence(State.NOT_EXPORTED, ("2.0.0",))),
-        ("1.10", TURN, Presence(State.EXPORTED, ("1.10.0", "1.10.1"), ("libshapes.so",), True)),
+        ("1.10", TURN, Presence(State.EXPORTED, ("1.10.0", "1.10.1"), ("libshapes.so",))),
         ("1.10", SCALE, Presence(State.NOT_INDEXED)),
         *(
             (unread, TURN, Presence(State.NOT_INDEXED))

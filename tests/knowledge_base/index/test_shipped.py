@@ -70,7 +70,6 @@ def test_the_gcc_table_agrees_with_the_libraries():
 def test_a_system_tag_names_the_distributions_that_have_it():
     [glibc] = shipped_index().tag_exporters("GLIBC_2.32")
     assert (glibc.since, glibc.distributions[:2]) == ("2.32", ("Ubuntu 22.04", "Debian 12"))
-    assert "Ubuntu 20.04" in glibc.too_old
     assert shipped_index().tag_exporters("GLIBCXX_3.4.99") == ()
 
 
