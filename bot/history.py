@@ -10,6 +10,7 @@ from bot.sources import Problem, read_issues
 from classifier.project import Project
 from classifier.screen import mentions_failure
 from classifier.training.examples import Example, example_of
+from knowledge_base.causes import Cause
 from knowledge_base.errors import InputError
 
 FEWEST_EXAMPLES = 10
@@ -39,7 +40,7 @@ def labelled_examples(
     if len(examples) < FEWEST_EXAMPLES:
         raise InputError(
             f"Too little data: {len(examples)} reports have both a missing symbol and a known "
-            f"cause, and {FEWEST_EXAMPLES} are needed. Put a cause label on more issues, or give "
-            "them a `cause` field."
+            f"cause, and {FEWEST_EXAMPLES} are needed. Put a cause label, such as "
+            f"{config.label(Cause.CXX11_ABI)!r}, on more issues, or give them a `cause` field."
         )
     return list(examples.values())

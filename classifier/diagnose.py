@@ -30,7 +30,7 @@ _NO_PROJECT = Project()
 
 def diagnose(report: Report, project: Project = _NO_PROJECT) -> Diagnosis | None:
     """None where the report shows no missing symbol."""
-    reading = read_report(report)
+    reading = read_report(report, project.indexed_packages)
     return _diagnose(reading, report, project) if reading else None
 
 

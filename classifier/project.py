@@ -53,3 +53,7 @@ class Project:
     indexes: tuple["ExportIndex", ...] = ()
     doctor_source: str | None = None
     """Where reporters can install symtriage from, such as a `git+https://` URL."""
+
+    @property
+    def indexed_packages(self) -> list[str]:
+        return [package.id for index in self.indexes for package in index.packages()]

@@ -24,8 +24,8 @@ class Reading:
     is_solved: bool = False
 
 
-def read_report(report: Report) -> Reading | None:
-    """None where the report shows no missing symbol."""
+def read_report(report: Report, own_packages: Sequence[str] = ()) -> Reading | None:
+    """None where the report shows no missing symbol. `own_packages` have versions worth reading."""
     texts = (report.title, report.body, *report.replies)
     if sum(map(len, texts)) > LONGEST_TEXT:
         raise InputError(
@@ -42,7 +42,7 @@ def read_report(report: Report) -> Reading | None:
     lowered = [lower_in_place(post) for post in (f"{posts[0]}\n{title}", *posts[1:])]
     return Reading(
         failures=tuple(failures),
-        environment=read_environment(lowered, failures[0]) | dict(seen_by_doctor),
+        environment=read_environment(lowered, failures[0], own_packages) | dict(seen_by_doctor),
         lowered="\n".join(lowered),
         has_replied=bool(replies),
         is_solved=len(replies) < len(report.replies),

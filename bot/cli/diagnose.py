@@ -9,6 +9,8 @@ import click
 from bot.cli import Command, config_option, format_option
 from knowledge_base.errors import InputError
 
+_NOT_LOGS = (b"\x7fELF", b"\x1f\x8b", b"PK\x03\x04")
+
 
 @click.command(cls=Command)
 @click.argument("file", type=click.File("rb"), default="-")
@@ -29,11 +31,26 @@ def command(file: BinaryIO, output_format: str, config_path: Path | None) -> Non
         raise InputError(
             f"The log is larger than {LONGEST_TEXT >> 20} MiB. Give the part around the error."
         )
-    diagnosis = diagnose(Report(body=data.decode(json.detect_encoding(data), "replace")), project)
+    if data.startswith(_NOT_LOGS):
+        raise InputError(
+            "This is not a log. Unpack an archive first, or give a binary to `triage doctor`."
+        )
+    text = data.decode(json.detect_encoding(data), "replace")
+    diagnosis = diagnose(Report(body=text), project)
     if output_format == "json":
         click.echo(json.dumps(diagnosis_record(diagnosis) if diagnosis else {"respond": False}))
     elif diagnosis is None:
-        click.echo("No missing symbol was found in this text.")
+        click.echo(_why_nothing(text))
     else:
         render = render_comment if output_format == "markdown" else render_text
         click.echo(render(diagnosis), nl=False)
+
+
+def _why_nothing(text: str) -> str:
+    if not text.strip():
+        return "The input is empty. Errors go to standard error, so a pipe needs 2>&1."
+    if "cannot open shared object" in text:
+        return (
+            "A whole library is missing, not a symbol. `triage doctor` shows where it was sought."
+        )
+    return "No missing symbol was found in this text."

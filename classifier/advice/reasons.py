@@ -17,7 +17,15 @@ MOST_RULES_SHOWN = 4
 SMALLEST_LEAD = 0.5
 
 _NUMBERED_BY_GCC = ("libstdc++", "libgcc", "libgomp", "gfortran")
-_PLACES = {"word": "text", "family": "symbol's family", "signals": "report's signals"}
+_FEATURES = {
+    "symbol": "{} in the symbol",
+    "message": "the kind of message ({})",
+    "path": "{} in the path",
+    "word": "the word {}",
+    "family": "the kind of symbol ({})",
+    "signals": "what the report suggests ({})",
+}
+_OUR_NAMES = ("family", "signals")
 _FACTS_SHOWN = ("python", "torch", "tensorflow", "cuda", "driver", "glibc")
 
 
@@ -164,5 +172,8 @@ def _from_model(
     if model.blend.model * sum(leads.values()) >= SMALLEST_LEAD:
         strongest = sorted(leads, key=lambda feature: (-leads[feature], feature))
         parts = (feature.partition(":") for feature in strongest[:3])
-        named = [f"{code(value)} in the {_PLACES.get(group, group)}" for group, _, value in parts]
+        named = [
+            _FEATURES[group].format(code(value.replace("_", " ") if group in _OUR_NAMES else value))
+            for group, _, value in parts
+        ]
         yield f"The classifier of past reports agrees, mostly for {listed(named)}."

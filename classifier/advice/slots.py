@@ -111,6 +111,18 @@ def _stated(situation: Situation) -> str | None:
     return code(version) if version and hosts.is_snapshot(situation) else _numbers(version, 3)
 
 
+def _nearest_release(situation: Situation) -> str | None:
+    """Of the releases that have the symbol, the smallest step from the reporter's."""
+    binaries = situation.binaries
+    python = _numbers(situation.fact("python"), 2)
+    usable = [
+        release
+        for release in binaries.releases
+        if not python or python in pairings.pythons(situation.host or "", release)
+    ]
+    return usable[0 if "too_old" in binaries.findings else -1] if usable else None
+
+
 def _editable(situation: Situation) -> str:
     """A module that lies in its source folder would hide a rebuilt one that was installed."""
     path = situation.failure.needed_by or ""
@@ -132,6 +144,7 @@ TRUSTED: dict[str, Slot] = {
     "build_variables": _build_variables,
     "host_package": lambda s: s.host,
     "host_version": lambda s: _numbers(hosts.host_version(s), 3),
+    "nearest_release": _nearest_release,
     "editable": _editable,
     "paired_host": hosts.paired_host,
     "matching_release": hosts.matching_release,

@@ -1,7 +1,7 @@
 """Versions that follow a package's name: in listings, issue forms, commands and prose."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from classifier.environment.sighting import BUILD_TAG, VERSION, Sighting, Trust
@@ -54,8 +54,9 @@ def _names() -> tuple[tuple[str, str, str], ...]:
     return tuple((key, name, start) for key, (names, start) in known.items() for name in names)
 
 
-def read_mentions(lowered: str) -> Iterator[Sighting]:
-    for key, name, first_digits in _names():
+def read_mentions(lowered: str, own_packages: Sequence[str] = ()) -> Iterator[Sighting]:
+    own = ((key, name, r"\d") for key in own_packages for name in {key, key.replace("-", "_")})
+    for key, name, first_digits in (*_names(), *own):
         place = -1
         for _ in range(MOST_MENTIONS_OF_A_NAME):
             place = lowered.find(name, place + 1)
@@ -81,7 +82,7 @@ def _sighting(key: str, lowered: str, place: int, mention: re.Match[str]) -> Ite
     elif "successfully installed" in lead:
         yield Sighting(key, version, "pip's output", Trust.LISTING)
     elif _FORM_LEAD.fullmatch(lead):
-        yield Sighting(key, version, "the form", Trust.FORM)
+        yield Sighting(key, version, "the text", Trust.FORM)
     elif not _NOT_THE_REPORTERS_OWN.search(_NEW_CLAUSE.sub("", lead, count=1)):
         yield Sighting(
             key, version, "the text", Trust.CLAIMED if _CLAIM.search(lead) else Trust.PROSE

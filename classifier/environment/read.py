@@ -25,11 +25,15 @@ _CUDA_OF_DRIVER = {
 }  # fmt: skip
 
 
-def read_environment(lowered_posts: Sequence[str], failure: Failure) -> dict[str, Fact]:
+def read_environment(
+    lowered_posts: Sequence[str], failure: Failure, own_packages: Sequence[str] = ()
+) -> dict[str, Fact]:
     """Within a post, tools and paths outrank prose. A later post can replace an earlier one."""
     chosen: dict[str, Sighting] = {}
     for post in lowered_posts:
-        for key, sighting in _best([*read_outputs(post), *read_mentions(post)]).items():
+        for key, sighting in _best(
+            [*read_outputs(post), *read_mentions(post, own_packages)]
+        ).items():
             if key not in chosen or _replaces(sighting, chosen[key]):
                 chosen[key] = sighting
     for sighting in read_outputs((failure.needed_by or "").lower()):

@@ -87,3 +87,14 @@ def has_no_match(situation: Situation) -> bool:
     """Only of a host release that is known: a newer one may have a match that is not."""
     is_known = pairings.pythons(situation.host or "", host_version(situation) or "")
     return bool(is_known) and not matching_release(situation)
+
+
+def flavours_differ(situation: Situation) -> bool:
+    """As a `+cpu` torchvision does from the default torch, and the default one from `+cpu`."""
+    version = situation.fact(situation.package.name) if situation.package else None
+    default = default_flavour(situation)
+    if not version or not default or situation.host != "torch":
+        return False
+    tag = _FLAVOUR.search(version)
+    theirs, torchs = tag[1] if tag else default, other_flavour(situation) or default
+    return theirs[:2] != torchs[:2] or bool(tag and other_flavour(situation) and theirs != torchs)

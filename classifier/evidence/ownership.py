@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from classifier.diagnosis import Failure
 from classifier.wording import code
 from knowledge_base.families import Family, family_named, family_of, family_of_package
@@ -54,7 +56,8 @@ def _family_of_exporters(
     if package and package.host in exporters:
         owner = package.host
     # A repository's own index names libraries that no family knows.
-    return family_of_package(owner) or Family(owner, "dependency", code(index.title(owner)), owner)
+    unnamed = replace(family_named("indexed"), owner=code(index.title(owner)), package=owner)
+    return family_of_package(owner) or unnamed
 
 
 def _host_in_sight(package: Package | None, lowered: str) -> Family | None:

@@ -198,6 +198,7 @@ COMPUTED: dict[str, Callable[[Situation], object]] = {
     "abi_agrees": lambda s: needed_abi(s) and needed_abi(s) == hosts.host_abi(s),
     "old_abi_era": lambda s: (1, 2) <= release_numbers(s.fact("torch") or "") < (2, 6),
     "other_flavour": hosts.other_flavour,
+    "flavours_differ": hosts.flavours_differ,
     "snapshot_build": hosts.is_snapshot,
     "other_distributor": hosts.is_from_conda,
     "pair_mismatch": lambda s: hosts.pair_fits(s) is False,

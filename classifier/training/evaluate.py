@@ -5,11 +5,13 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import msgspec
+
 from classifier.diagnosis import Certainty
 from classifier.model import Blend, Model
 from classifier.ranking import Weighing, certainty_of, rank
 from classifier.training.examples import Example
-from classifier.training.fit import folds, train
+from classifier.training.fit import best_blend, fit_weights, folds
 from knowledge_base.causes import REPORT_CAUSES, Cause
 
 Method = Callable[[Example, Model], tuple[Weighing, Blend]]
@@ -53,14 +55,19 @@ class Scores:
 def cross_validate(
     examples: Sequence[Example], grouping: str, background: Sequence[Example] = ()
 ) -> list[Trial]:
-    """Each example, with a model whose weights and blend never saw its group."""
+    """Each example, with weights that never saw its group and a blend chosen on other groups."""
     group_of = GROUPINGS[grouping]
-    trials: list[Trial] = []
+    fitted = []
     for rest, tested in folds(examples, [group_of(example) for example in examples]):
         held_out = {group_of(example) for example in tested} - {""}
         unrelated = [e for e in without(background, tested) if group_of(e) not in held_out]
-        model = train(rest, unrelated)
-        trials += ((example, model) for example in tested)
+        model = fit_weights(rest, unrelated)
+        fitted.append((model, [(example, model.log_odds(example.features)) for example in tested]))
+    trials: list[Trial] = []
+    for model, fold in fitted:
+        blend = best_blend([pair for _, other in fitted if other is not fold for pair in other])
+        blended = msgspec.structs.replace(model, blend=blend)
+        trials += ((example, blended) for example, _ in fold)
     return trials
 
 

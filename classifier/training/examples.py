@@ -33,7 +33,7 @@ def example_of(
 ) -> Example | None:
     """From the report as first filed, since the replies give the answer away."""
     first_filed = Report(report.title, report.body, url=report.url)
-    reading = read_report(first_filed)
+    reading = read_report(first_filed, project.indexed_packages)
     if reading is None or cause not in REPORT_CAUSES:
         return None
     situation = situate(reading, shipped_index().including(*project.indexes))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
+from threadpoolctl import threadpool_limits
 
 from classifier.model import Blend, Model
 from classifier.ranking import rank
@@ -25,18 +26,23 @@ BLENDS = tuple(
     for rules, model in product((0.7, 0.5, 0.3), (0, 0.2, 0.4, 0.6, 0.8, 1, 1.5, 2))
 )
 
+HeldOut = tuple[Example, Mapping[Cause, float]]
+"""An example, and what a model that never saw it makes of it."""
+
 
 def train(examples: Sequence[Example], background: Sequence[Example] = ()) -> Model:
     """`background` adds to the training data, but the blend is chosen for `examples`."""
-    groups = [example.repository for example in examples]
     held_out = [
         (example, model.log_odds(example.features))
-        for rest, tested in folds(examples, groups)
-        for model in [_fit(rest, background)]
+        for rest, tested in folds(examples, [example.repository for example in examples])
+        for model in [fit_weights(rest, background)]
         for example in tested
     ]
-    blend = min(BLENDS, key=lambda blend: _surprise(held_out, blend))
-    return replace(_fit(examples, background), blend=blend)
+    return replace(fit_weights(examples, background), blend=best_blend(held_out))
+
+
+def best_blend(held_out: Sequence[HeldOut]) -> Blend:
+    return min(BLENDS, key=lambda blend: _surprise(held_out, blend))
 
 
 def folds(
@@ -51,7 +57,7 @@ def folds(
         yield [examples[i] for i in rest], [examples[i] for i in tested]
 
 
-def _fit(examples: Sequence[Example], background: Sequence[Example]) -> Model:
+def fit_weights(examples: Sequence[Example], background: Sequence[Example]) -> Model:
     data = [*examples, *background]
     # A word seen once teaches nothing, and could be someone's name or secret.
     counts = Counter(feature for example in data for feature in example.features)
@@ -64,7 +70,9 @@ def _fit(examples: Sequence[Example], background: Sequence[Example]) -> Model:
     regression = LogisticRegression(C=3, class_weight="balanced", fit_intercept=False, max_iter=500)
     own_weight = OWN_WEIGHT if background else 1
     sample_weight = [own_weight] * len(examples) + [1] * len(background)
-    regression.fit(matrix, [example.cause.value for example in data], sample_weight=sample_weight)
+    # On a problem this small, more threads only wait for each other.
+    with threadpool_limits(1):
+        regression.fit(matrix, [e.cause.value for e in data], sample_weight=sample_weight)
     return Model(
         blend=Blend(),
         causes=tuple(map(Cause, regression.classes_)),
@@ -78,7 +86,7 @@ def _fit(examples: Sequence[Example], background: Sequence[Example]) -> Model:
     )
 
 
-def _surprise(held_out: Sequence[tuple[Example, Mapping[Cause, float]]], blend: Blend) -> float:
+def _surprise(held_out: Sequence[HeldOut], blend: Blend) -> float:
     """Log loss, where any accepted cause is right."""
     total = 0.0
     for example, model_odds in held_out:

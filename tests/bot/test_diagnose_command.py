@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -37,6 +38,15 @@ def test_text_gives_the_verdict_first(triage):
 def test_says_when_there_is_nothing(triage):
     assert "No missing symbol" in triage("diagnose", stdin="fine").stdout
     assert json.loads(triage("diagnose", "--format", "json", stdin="").stdout) == {"respond": False}
+
+
+def test_says_what_to_do_with_other_input(triage):
+    assert "2>&1" in triage("diagnose", stdin="").stdout
+    assert (
+        "triage doctor" in triage("diagnose", stdin="a.so: cannot open shared object file").stdout
+    )
+    result = triage("diagnose", stdin=gzip.compress(LOG.encode()))
+    assert (result.exit_code, "Unpack" in result.stderr) == (2, True)
 
 
 def test_bad_input_exits_with_2(triage):

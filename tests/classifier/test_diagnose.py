@@ -15,6 +15,8 @@ from classifier.project import Project, ProjectFix, ProjectQuestion, ProjectRule
 from classifier.report import Report
 from knowledge_base.cases import shipped_cases
 from knowledge_base.causes import Cause
+from knowledge_base.index import ExportIndex
+from tests.toolchain import compile_library
 
 THREADS = {t["id"]: t for t in json.loads(Path("tests/data/threads.json").read_text())}
 SITE = "/opt/env/lib/python3.11/site-packages"
@@ -153,6 +155,38 @@ def test_it_works_now_ends_the_questions_until_another_error():
     )
     assert (diagnose(report).is_solved, diagnose(report).questions) == (True, ())
     assert diagnose(replace(report, replies=(*report.replies, report.body))).questions
+
+
+def test_someone_who_installed_a_wheel_is_not_sent_to_a_source_folder():
+    first, second = about("acme/_C.so", SET_DEVICE, "torch 2.4.1, after pip install acme").fixes
+    assert (first.command, second.command) == (None, "python -m pip install torch==2.2.2")
+
+
+@pytest.mark.parametrize(
+    ("torch", "torchvision", "index"), [("", "+cpu", ""), ("+cpu", "", "/whl/cpu"), ("+cu118", "+cu121", "/whl/cu118")]
+)  # fmt: skip
+def test_a_pair_in_two_flavours(torch, torchvision, index):
+    body = f"operator torchvision::nms does not exist\ntorch==2.5.1{torch}\ntorchvision==0.20.1{torchvision}"
+    diagnosis = diagnose(Report(body=body))
+    assert diagnosis.cause is Cause.BUILD_VARIANT
+    assert diagnosis.fixes[0].command.endswith(index or "torchvision==0.20.1")
+
+
+def test_a_projects_own_index_dates_the_symbol(triage, tmp_path):
+    file = tmp_path / "acme.symidx"
+    for version, parameter in (("1.4.0", "int"), ("1.5.0", "long")):
+        library = compile_library(
+            tmp_path / "libacme.so", f"namespace acme {{ void scale({parameter}) {{}} }}"
+        )
+        triage("index", "add", library, "--output", file, "--package", "acme", "--release", version)
+    diagnosis = about(
+        "x/_C.so", "_ZN4acme5scaleEi", "acme   1.5.0", Project(indexes=(ExportIndex.open(file),))
+    )
+    assert (diagnosis.cause, diagnosis.certainty) == (Cause.DEPENDENCY_VERSION, Certainty.CERTAIN)
+    assert (
+        "1.5.0 has the same function with another signature: `acme::scale(long)`"
+        in diagnosis.reason
+    )
 
 
 def test_names_the_tags_of_a_wheel_and_links_its_page():

@@ -40,6 +40,8 @@ READINGS = [
     ("I use pytorch 1.8 with cuda10.2 on Ubuntu 18.04", {"torch": "1.8", "cuda": "10.2", "os": "Ubuntu 18.04"}),
     ("The docs say torch 1.8.0, but I have torch 1.12.1", {"torch": "1.12.1"}),
     ("xFormers was built for:\n    PyTorch 2.3.1+cu121 with CUDA 1201 (you have 2.5.1+cu124)\n    Python  3.11.9 (you have 3.11.7)", {"torch": "2.5.1+cu124", "wheel_torch": "2.3.1", "python": "3.11.7"}),
+    ("I use uv, and LD_LIBRARY_PATH is not set", {"installer": "uv", "library_path": "empty"}),
+    ("It worked with torch 2.2.0. After upgrading to 2.4.1 it fails", {"torch": "2.4.1"}),
     ("ran uv pip install x", {"installer": "uv"}),
     ("flash_attn-2.5.2+cu118torch2.0cxx11abiFALSE-cp310-cp310-linux_x86_64.whl", {"wheel_torch": "2.0", "python": "3.10"}),
 ]  # fmt: skip
