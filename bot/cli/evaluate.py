@@ -29,7 +29,7 @@ def command(sources: tuple[str, ...], output_format: str, config_path: Path | No
     from classifier.training.evaluate import GROUPINGS, METHODS, cross_validate, score, without
     from classifier.training.examples import generated_examples, shipped_examples
 
-    click.echo("Reading the reports and training, which takes about a minute.", err=True)
+    click.echo("Reading the reports and training, which can take a minute.", err=True)
     examples, background, trials = shipped_examples(), generated_examples(), {}
     if sources:
         config, project = load_local(config_path)

@@ -38,7 +38,7 @@ def command(
     from classifier.training.examples import generated_examples, shipped_examples
     from classifier.training.fit import train
 
-    click.echo("Reading the reports and training, which takes about a minute.", err=True)
+    click.echo("Reading the reports and training, which can take a minute.", err=True)
     if shipped:
         model = train(shipped_examples(), generated_examples())
     else:

@@ -4,7 +4,9 @@ import sys
 import msgspec
 import pytest
 
+from classifier.diagnose import diagnose
 from classifier.model import LARGEST_MODEL, SHIPPED_MODEL, Model, shipped_model
+from classifier.report import Report
 from knowledge_base.causes import Cause
 from knowledge_base.errors import InputError
 
@@ -51,12 +53,13 @@ def test_a_repositorys_history_changes_its_verdicts_for_the_better(triage, tmp_p
 
 
 def test_does_not_write_a_worse_model_unasked(triage, tmp_path):
-    # Five repositories disagree about the same reports. The shipped model is right for the last,
-    # and a model trained on the others is right for none that is held out.
-    causes = ["gpu_driver", "import_order", "cxx11_abi", "python_version", "missing_link"]
+    # The shipped verdict is accepted for all. Four repositories prefer another cause, and a model
+    # that learns it from them gets the fifth wrong.
+    shipped = diagnose(Report(**acme_issue("open"))).cause
+    labels = [{"cause": "gpu_driver", "also": [shipped]}] * 4 + [{"cause": shipped}]
     issues = [
-        acme_issue(part) | {"cause": cause, "url": f"https://x.test/o/r{place}/issues/{n + 1}", "title": f"{place}"}
-        for place, cause in enumerate(causes)
+        acme_issue(part) | label | {"url": f"https://x.test/o/r{place}/issues/{n + 1}", "title": f"{place}"}
+        for place, label in enumerate(labels)
         for n, part in enumerate(PARTS)
     ]  # fmt: skip
     source, model = history(tmp_path, issues), tmp_path / "model.json"

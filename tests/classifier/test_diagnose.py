@@ -178,7 +178,7 @@ def test_a_projects_own_index_dates_the_symbol(triage, tmp_path):
         library = compile_library(
             tmp_path / "libacme.so", f"namespace acme {{ void scale({parameter}) {{}} }}"
         )
-        triage("index", "add", library, "--output", file, "--package", "acme", "--release", version)
+        triage("index", "add", file, library, "--package", "acme", "--release", version)
     diagnosis = about(
         "x/_C.so", "_ZN4acme5scaleEi", "acme   1.5.0", Project(indexes=(ExportIndex.open(file),))
     )
