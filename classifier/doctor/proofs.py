@@ -87,7 +87,9 @@ def _proof(finding: Finding) -> Proof | None:
 
 def _sentences(finding: Finding, clue: Clue) -> Iterator[str]:
     yield _REASONS[clue].format_map(_slots(finding))
-    if finding.host and finding.built_for and clue is not Clue.HOST_NOT_FIRST:
+    # A pasted block may come from a newer index than this one.
+    known = shipped_index().releases(finding.host) if finding.host else ()
+    if finding.host and set(known) & set(finding.built_for) and clue is not Clue.HOST_NOT_FIRST:
         yield f"Its package's imports fit {describe_releases(finding.host, finding.built_for)}."
     if finding.lazy:
         yield "The program starts, and stops when it first calls that."

@@ -107,3 +107,9 @@ def test_the_block_in_the_manual_is_read():
     manual = (Path(__file__).parents[3] / "docs/doctor.md").read_text()
     diagnosis = diagnose_failures(*read_block(manual))
     assert diagnosis.verdict == "`torchaudio` was built for a newer PyTorch than your 2.3.1."
+
+
+def test_releases_that_this_index_does_not_know_go_unmentioned():
+    (known,), _ = read_block(BLOCK)
+    (unknown,), _ = read_block(BLOCK.replace('"2.5.0","2.5.1"', '"99.0.0"'))
+    assert known.proof.reason == f"{unknown.proof.reason} Its package's imports fit PyTorch 2.5."
