@@ -4,10 +4,8 @@ import sys
 import msgspec
 import pytest
 
-from classifier.diagnose import diagnose
-from classifier.model import LARGEST_MODEL, SHIPPED_MODEL, Model, shipped_model
-from classifier.report import Report
-from knowledge_base.causes import Cause
+from classifier.model import LARGEST_MODEL, SHIPPED_MODEL, Blend, Model, shipped_model
+from knowledge_base.causes import REPORT_CAUSES, Cause
 from knowledge_base.errors import InputError
 
 PARTS = ["open", "close", "read", "write", "seek", "flush", "scan", "probe", "reset", "sync", "poll", "wait"]  # fmt: skip
@@ -52,16 +50,18 @@ def test_a_repositorys_history_changes_its_verdicts_for_the_better(triage, tmp_p
     assert cause("--config", config) == "build_variant"
 
 
-def test_does_not_write_a_worse_model_unasked(triage, tmp_path):
-    # The shipped verdict is accepted for all. Four repositories prefer another cause, and a model
-    # that learns it from them gets the fifth wrong.
-    shipped = diagnose(Report(**acme_issue("open"))).cause
-    labels = [{"cause": "gpu_driver", "also": [shipped]}] * 4 + [{"cause": shipped}]
-    issues = [
-        acme_issue(part) | label | {"url": f"https://x.test/o/r{place}/issues/{n + 1}", "title": f"{place}"}
-        for place, label in enumerate(labels)
-        for n, part in enumerate(PARTS)
-    ]  # fmt: skip
+def test_does_not_write_a_worse_model_unasked(triage, tmp_path, monkeypatch):
+    # No pattern joins these labels, so a model that knows each one cannot be matched on folds.
+    labels = dict(zip(PARTS, REPORT_CAUSES, strict=False))
+    weights = {
+        f"symbol:{part}": tuple(100.0 * (cause is label) for cause in REPORT_CAUSES)
+        for part, label in labels.items()
+    }
+    all_knowing = Model(
+        blend=Blend(), causes=REPORT_CAUSES, weights=weights, trained_on=frozenset()
+    )
+    monkeypatch.setattr("classifier.model.shipped_model", lambda: all_knowing)
+    issues = [acme_issue(part) | {"cause": cause} for part, cause in labels.items()]
     source, model = history(tmp_path, issues), tmp_path / "model.json"
     result = triage("train", source, "--output", model)
     assert (result.exit_code, "is worse" in result.stderr, model.exists()) == (2, True, False)
