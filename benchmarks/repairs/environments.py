@@ -49,6 +49,14 @@ def on_torch(torch: str, package: str) -> str:
     """
 
 
+def built_then_moved(built_with: str, torch: str, project: str) -> str:
+    return f"""{VENV}
+        uv pip install -q torch=={built_with} 'numpy<2'
+        pip install -q --no-build-isolation {project}
+        uv pip install -q torch=={torch}
+    """
+
+
 BROKEN = (
     Environment(
         "torchvision 0.18.1 on torch 2.5.1",
@@ -110,21 +118,13 @@ BROKEN = (
     ),
     Environment(
         "source build, then torch 2.3.1 to 2.5.1",
-        f"""{VENV}
-        uv pip install -q torch==2.3.1 'numpy<2'
-        pip install -q --no-build-isolation .
-        uv pip install -q torch==2.5.1
-        """,
+        built_then_moved("2.3.1", "2.5.1", "."),
         BLUR,
         "blur_ops",
     ),
     Environment(
         "editable source build, then torch 2.5.1 to 2.7.1",
-        f"""{VENV}
-        uv pip install -q torch==2.5.1 'numpy<2'
-        pip install -q --no-build-isolation -e .
-        uv pip install -q torch==2.7.1
-        """,
+        built_then_moved("2.5.1", "2.7.1", "-e ."),
         BLUR,
         "blur_ops",
     ),
@@ -197,11 +197,7 @@ BROKEN = (
     ),
     Environment(
         "source build, then torch 2.5.1 to 2.3.1",
-        f"""{VENV}
-        uv pip install -q torch==2.5.1 'numpy<2'
-        pip install -q --no-build-isolation .
-        uv pip install -q torch==2.3.1
-        """,
+        built_then_moved("2.5.1", "2.3.1", "."),
         BLUR,
         "blur_ops",
     ),

@@ -11,14 +11,14 @@ from bot.cli import Command, format_option
 
 
 @click.command(cls=Command)
-@click.argument("target", required=False)
+@click.argument("targets", metavar="[TARGET]...", nargs=-1)
 @click.option(
     "--python",
     metavar="EXE",
-    help="The interpreter of the environment to inspect.  [default: the active one]",
+    help="The environment to inspect: its interpreter or folder.  [default: the active one]",
 )
 @format_option("text", "markdown", "json")
-def command(target: str | None, python: str | None, output_format: str) -> None:
+def command(targets: tuple[str, ...], python: str | None, output_format: str) -> None:
     """Find out from the files why something would not load.
 
     TARGET is a module, a distribution, a shared object, a program or a wheel. Without it the whole
@@ -29,11 +29,11 @@ def command(target: str | None, python: str | None, output_format: str) -> None:
     click.get_current_context().call_on_close(gc.enable)
     from bot import doctor
     from classifier.doctor.loader.search import Settings
-    from classifier.doctor.visit import examine
+    from classifier.doctor.visit import examine_all
     from classifier.project import Project
     from knowledge_base.index import shipped_index
 
-    examination = examine(target, python, Settings(os.environ), shipped_index())
+    examination = examine_all(targets, python, Settings(os.environ), shipped_index())
     if output_format == "markdown":
         examination = doctor.without_home(examination, Path.home())
     found = doctor.diagnoses(examination, Project())

@@ -1,6 +1,8 @@
 """The doctor's front door."""
 
+import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from classifier.doctor.examine import examine_target
@@ -10,8 +12,27 @@ from classifier.doctor.installation.site import Site
 from classifier.doctor.installation.targets import resolve_target, site_folder_of
 from classifier.doctor.loader.search import Settings
 from classifier.doctor.rehearsal import Rehearsal
+from classifier.wording import code
 from knowledge_base.errors import InputError
 from knowledge_base.index import ExportIndex
+
+
+def examine_all(
+    names: Sequence[str], python: str | None, settings: Settings, index: ExportIndex
+) -> Examination:
+    """Several targets as one. A folder with wheels in it, such as `dist`, stands for those."""
+    targets = [each for name in names for each in _wheels_in(name) or [name]]
+    if len(targets) < 2:
+        return examine(next(iter(targets), None), python, settings, index)
+    results = {name: examine(name, python, settings, index) for name in targets}
+    return Examination(
+        findings=tuple(dict.fromkeys(f for each in results.values() for f in each.findings)),
+        damaged=tuple(message for each in results.values() for message in each.damaged),
+        notes=tuple(f"{code(name)}: {note}" for name in results for note in results[name].notes),
+        built_for=tuple(fit for each in results.values() for fit in each.built_for),
+        environment=results[targets[0]].environment,
+        files_checked=sum(each.files_checked for each in results.values()),
+    )
 
 
 def examine(
@@ -40,6 +61,10 @@ def _examine(
     first = _own_site(name, interpreter) if name and not python else []
     site = Site(interpreter, settings.variables, first)
     return examine_target(resolve_target(name, site), Rehearsal(site, settings), index)
+
+
+def _wheels_in(name: str) -> list[str]:
+    return sorted(map(str, Path(name).glob("*.whl"))) if os.path.isdir(name) else []  # noqa: PTH112
 
 
 def _own_site(name: str, interpreter: Interpreter) -> list[Path]:

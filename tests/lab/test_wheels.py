@@ -84,11 +84,25 @@ def test_bad_wheels_are_refused_with_the_reason(lab, monkeypatch):
             lab.examine(path)
 
     refused(pack(lab, {}, tag="cp311-cp311-win_amd64"), "is for win_amd64")
-    refused(lab.root / "demo.whl", "the name that it was built with")
-    refused(lab.root / "demo-2.0-py3-none-any.whl", "No such file")
+    refused(lab.write("demo.whl"), "the name that it was built with")
+    refused(lab.root / "demo-2.0-py3-none-any.whl", "There is no file")
     refused(pack(lab, {"other-1.dist-info/METADATA": b"\xff"}), "not UTF-8")
     refused(path := pack(lab, needs_torch_2_4(lab), "torch >>> 2"), "bad requirement")
     monkeypatch.setattr(wheel_files, "MAX_UNPACKED_BYTES", 1000)
     refused(path, "Install it, and name the package")
     path.write_bytes(path.read_bytes()[:500])
     refused(path, "is damaged")
+
+
+def test_a_folder_of_wheels_stands_for_all_of_them(lab, triage, monkeypatch):
+    monkeypatch.chdir(lab.root)
+    files = needs_torch_2_4(lab)
+    (dist := lab.root / "dist").mkdir()
+    assert triage("doctor", "dist", "--python", "env").exit_code == 2
+    pack(lab, files, "torch>=2.4").rename(dist / "demo-1.0-py3-none-any.whl")
+    assert triage("doctor", "dist", "--python", "env").exit_code == 0
+    pack(lab, files, "torch>=2.2").rename(dist / "demo-1.1-py3-none-any.whl")
+    for targets in (["dist"], dist.iterdir()):
+        result = triage("doctor", *targets, "--python", "env")
+        assert (result.exit_code, result.stdout[:24]) == (1, "Checked 2 compiled files")
+        assert "demo-1.1-py3-none-any.whl/demo/_native.so" in result.stdout

@@ -40,6 +40,8 @@ def active_python(variables: Mapping[str, str]) -> str:
 
 def ask_interpreter(python: str, variables: Mapping[str, str]) -> Interpreter:
     advice = "Give --python the path of a Python 3 interpreter, such as .venv/bin/python."
+    if Path(python).is_dir():
+        python = str(Path(python, "bin/python"))
     try:
         run = subprocess.run(
             [python, "-I", "-S", "-B", str(PROBE)],

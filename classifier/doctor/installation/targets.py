@@ -40,6 +40,8 @@ def resolve_target(name: str | None, site: Site) -> Target:
         return installed
     path = Path(name)
     if path.is_dir():
+        if not site.package(path.resolve()).libraries:
+            raise InputError(f"The folder {name} holds no shared objects. Name the files to check.")
         return Target((path.resolve(),))
     if path.exists():
         return Target((located(path),), named=located(path))

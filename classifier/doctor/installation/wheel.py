@@ -57,6 +57,8 @@ class Wheel:
 @contextmanager
 def unpacked(path: Path, interpreter: Interpreter) -> Iterator[Wheel]:
     """Other packages are linked in beside it, where its $ORIGIN paths expect them."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
     tags = _linux_tags(path)
     with TemporaryDirectory(prefix="symtriage-") as temporary:
         folder = Path(temporary).resolve() / path.name
