@@ -7,6 +7,8 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from classifier.screen import mentions_failure
+from classifier.wording import printable
 from knowledge_base.index import Export, ExportIndex, Sibling, TagExport
 from knowledge_base.index.versions import spans
 from knowledge_base.symbols import Symbol, parse_symbol, repair
@@ -49,7 +51,7 @@ class SymbolReport:
         return record
 
     def text(self) -> str:
-        return "".join(_printable(line) + "\n" for line in self._lines())
+        return "".join(printable(line) + "\n" for line in self._lines())
 
     def _lines(self) -> Iterator[str]:
         yield self.given.name + (f"@{self.version_tag}" if self.version_tag else "")
@@ -104,11 +106,25 @@ class SymbolReport:
         return f"in {tag.package} from {since} on{systems}"
 
 
-def look_up(text: str, index: ExportIndex) -> SymbolReport:
+def look_up(text: str, index: ExportIndex) -> Iterator[SymbolReport]:
+    """`text` is a name, or error messages that show some."""
     tagged = TAGGED.fullmatch(text)
-    name, tag = (tagged[1], tagged[2]) if tagged else (text, None)
-    meant = parse_symbol(index.complete(name) or repair(name))
-    return SymbolReport(index, parse_symbol(name), tag, index.exporters(name, tag), meant)
+    as_given = (tagged[1], tagged[2]) if tagged else (text, None)
+    for name, tag in dict.fromkeys(_names_in_messages(text)) or [as_given]:
+        meant = parse_symbol(index.complete(name) or repair(name))
+        yield SymbolReport(index, parse_symbol(name), tag, index.exporters(name, tag), meant)
+
+
+def _names_in_messages(text: str) -> Iterator[tuple[str, str | None]]:
+    if not mentions_failure(text):
+        return
+    from classifier.failures.messages import find_messages  # A bare name need not wait for it.
+
+    for message in find_messages(text):
+        if message.failure.symbol:
+            yield message.failure.symbol, message.failure.version_tag
+        elif message.failure.version_tag:
+            yield message.failure.version_tag, None
 
 
 def _records(exporters: tuple[Export, ...]) -> list[dict[str, Any]]:
@@ -117,8 +133,3 @@ def _records(exporters: tuple[Export, ...]) -> list[dict[str, Any]]:
 
 def _with_abi(symbol: Symbol) -> str:
     return symbol.readable + (f"  [{symbol.string_abi} ABI]" if symbol.string_abi else "")
-
-
-def _printable(line: str) -> str:
-    """A name must not steer the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)

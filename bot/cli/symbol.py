@@ -9,7 +9,7 @@ from typing import cast
 
 import click
 
-from bot.cli import Command, format_option
+from bot.cli import Command, config_option, format_option
 from knowledge_base.errors import InputError
 
 MAX_LINE_LENGTH = 2**16
@@ -23,22 +23,30 @@ MAX_LINE_LENGTH = 2**16
     "index_paths",
     multiple=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="An index file to search beside the shipped ones. May be repeated.",
+    help="An index file to search beside the shipped ones and the config's. May be repeated.",
 )
-def command(names: tuple[str, ...], output_format: str, index_paths: tuple[Path, ...]) -> None:
+@config_option
+def command(
+    names: tuple[str, ...],
+    output_format: str,
+    index_paths: tuple[Path, ...],
+    config_path: Path | None,
+) -> None:
     """Demangle NAMES, and show who exports each in which releases.
 
-    A name may be mangled, demangled or cut off, and may end in @VERSION. With -, names are read
-    from standard input, one a line.
+    A name may be mangled, demangled or cut off, and may end in @VERSION or stand in an error
+    message. With -, names are read from standard input, one a line.
     """
+    from bot.config import load_local
     from bot.symbol_report import look_up
     from knowledge_base.index import ExportIndex, shipped_index
 
-    index = shipped_index().including(*map(ExportIndex.open, index_paths))
+    _, project = load_local(config_path, with_model=False)
+    index = shipped_index().including(*project.indexes, *map(ExportIndex.open, index_paths))
     for argument in names:
-        for name in _standard_input() if argument == "-" else [argument]:
-            report = look_up(name, index)
-            click.echo(json.dumps(report.record()) if output_format == "jsonl" else report.text())
+        for text in _standard_input() if argument == "-" else [argument]:
+            for found in look_up(text, index):
+                click.echo(json.dumps(found.record()) if output_format == "jsonl" else found.text())
 
 
 def _standard_input() -> Iterator[str]:

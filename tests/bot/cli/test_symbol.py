@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.toolchain import compile_library
+
 IS_CUDA = "_ZNK2at6Tensor7is_cudaEv"
 
 
@@ -61,8 +63,34 @@ def test_an_endless_line_is_refused(triage):
         ("cudaLaunchKernelExC, version libcudart.so.11.0", "version tag in cudart 11.0 to 11.8"),
         ("dlopen@GLIBC_1.0", "other tag   glibc"),
         ("no_such_name", "no indexed release exports it"),
-        ("a\x1b[2Jb", r"a\x1b[2Jb"),
+        ("a\x1b[2Jb", "a [2Jb"),
     ],
 )
 def test_the_text_says(triage, name, words):
     assert words in triage("symbol", name).stdout
+
+
+@pytest.mark.parametrize(
+    ("message", "names"),
+    [
+        (f"undefined symbol: {IS_CUDA}", [IS_CUDA]),
+        ("ImportError: /a/b.so: undefined symbol: f_g, version V_1", ["f_g@V_1"]),
+        ("libc.so.6: version `GLIBC_2.34' not found (required by a.so)", ["GLIBC_2.34"]),
+        (
+            "a.o: undefined reference to `f()'\nb.o: undefined reference to `g()'\n" * 2,
+            ["f()", "g()"],
+        ),
+    ],
+)
+def test_a_pasted_message_is_answered_like_its_names(triage, message, names):
+    assert triage("symbol", message).stdout == triage("symbol", *names).stdout
+
+
+def test_the_configs_indexes_are_searched(triage, tmp_path):
+    library = compile_library(tmp_path / "libkernels.so.1.0", "void launch() {}")
+    index, config = tmp_path / "kernels.symidx", tmp_path / "symtriage.yml"
+    triage("index", "add", index, library, "--package=kernels")
+    config.write_text("indexes: [kernels.symidx]")
+    for options in ([], ["--index", index]):
+        result = triage("symbol", "--config", config, *options, "_Z6launchv")
+        assert result.stdout.count("exported by kernels 1.0 (") == 1
