@@ -14,19 +14,22 @@ def command() -> None:
 
 
 @command.command(cls=Command)
-@click.argument("path", type=click.Path(path_type=Path), default=".")
-def check(path: Path) -> None:
+@click.argument("path", type=click.Path(path_type=Path), required=False)
+def check(path: Path | None) -> None:
     """Read the config at PATH, a file or a checkout, and print the settings in force."""
     import msgspec
 
     from bot.config import ConfigError, load_local
-    from bot.config.loading import CONFIG_PATHS
+    from bot.config.loading import CONFIG_PATHS, has_config, nearest_root
 
-    if path.is_dir() and not any((path / name).is_file() for name in CONFIG_PATHS):
+    if path and path.is_dir() and not has_config(path):
         raise ConfigError(f"{path / CONFIG_PATHS[0]}: there is no such file, so the defaults hold.")
     config, _ = load_local(path)
     click.echo(msgspec.yaml.encode(config), nl=False)
-    click.echo("The config is valid.", err=True)
+    if path or has_config(nearest_root()):
+        click.echo("The config is valid.", err=True)
+    else:
+        click.echo(f"There is no {CONFIG_PATHS[0]}, so the defaults hold.", err=True)
 
 
 @command.command(cls=Command)

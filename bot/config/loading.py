@@ -35,11 +35,11 @@ def load(
 
 
 def load_local(path: Path | None = None, with_model: bool = True) -> tuple[Config, Project]:
-    """`path` is a config file or a checkout; by default, the current folder.
+    """`path` is a config file or a checkout; by default, the nearest one.
 
     Training goes without the model, which it may be about to write for the first time.
     """
-    path = path or Path()
+    path = path or nearest_root()
     if path.is_dir():
         return load(partial(_read_local, path), with_model=with_model)
     if not path.is_file():
@@ -47,6 +47,17 @@ def load_local(path: Path | None = None, with_model: bool = True) -> tuple[Confi
     path = path.absolute()
     root = path.parent.parent if path.parent.name == ".github" else path.parent
     return load(partial(_read_local, root), (path.relative_to(root).as_posix(),), with_model)
+
+
+def nearest_root() -> Path:
+    """The nearest folder with a config, from here up to the git root; or else this one."""
+    folders = [Path.cwd(), *Path.cwd().parents]
+    git_root = next((n for n, folder in enumerate(folders) if (folder / ".git").exists()), 0)
+    return next(filter(has_config, folders[: git_root + 1]), Path())
+
+
+def has_config(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in CONFIG_PATHS)
 
 
 def load_project(config: Config, read: ReadFile) -> Project:

@@ -6,11 +6,19 @@ import yaml
 
 from bot.config.schema import ConfigError
 
+_NO_ALIASES = 'aliases are not read; quote a value that starts with `*`, as in "*flash*"'
+# By the text at which the parser stopped.
+_REMEDIES = {
+    "\t": "YAML allows no tab here; use spaces",
+    "```": "this is a Markdown fence; remove the lines of backticks",
+    "`": "quote a value that starts with a backtick",
+}
+
 
 class _PlainLoader(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):
-            raise _mistake("aliases are not read; write the value out", self.peek_event())  # type: ignore[no-untyped-call]
+            raise _mistake(_NO_ALIASES, self.peek_event())  # type: ignore[no-untyped-call]
         return super().compose_node(parent, index)
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -28,7 +36,7 @@ def read_mapping(data: bytes) -> dict[Any, Any]:
         document = yaml.load(data, _PlainLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(f"Line {line}: {error.problem}.") from error
+        raise ConfigError(f"Line {line}: {_remedy(error)}.") from error
     except yaml.YAMLError as error:
         raise ConfigError("It is not plain text. Save it as UTF-8.") from error
     except RecursionError as error:
@@ -39,6 +47,14 @@ def read_mapping(data: bytes) -> dict[Any, Any]:
     if not isinstance(document, dict | None):
         raise ConfigError("It must be lines of `key: value`, with a space after the colon.")
     return document or {}
+
+
+def _remedy(error: yaml.MarkedYAMLError) -> str | None:
+    if error.context == "while scanning an alias":
+        return _NO_ALIASES
+    mark = error.problem_mark
+    rest = mark.buffer[mark.pointer :] if mark and mark.buffer else ""
+    return next((say for text, say in _REMEDIES.items() if rest.startswith(text)), error.problem)
 
 
 def _mistake(problem: str, where: Any) -> yaml.MarkedYAMLError:

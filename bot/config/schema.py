@@ -120,6 +120,8 @@ def _explain(message: str) -> str:
     """Puts the key first, and lists what may stand there."""
     problem, _, place = message.partition(" - at `$")
     key = place.strip(".`")
+    if key == "doctor_source":
+        problem = "Give an https address, such as git+https://github.com/OWNER/symtriage"
     if choices := _choices(problem, key):
         problem += f". Use one of: {', '.join(choices)}"
     problem = problem.replace("Object contains unknown field", "Unknown key")

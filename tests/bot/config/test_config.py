@@ -50,14 +50,21 @@ def test_a_file_reads_the_same_however_it_was_saved(data):
         ("fixes: [{cause: abi, text: x}]", r"`fixes\[0\].cause`: .*cxx11_abi"),
         ("fixes: [{cause: cxx11_abi}]", r"`fixes\[0\]`: Missing key `text`"),
         ("rules: [{cause: cxx11_abi, reason: x}]", r"`rules\[0\]`: Give `symbol`"),
-        ("doctor_source: 'https://x.example; id'", "`doctor_source`"),
+        ("doctor_source: 'https://x.example; id'", "`doctor_source`: .* such as git"),
         ('doctor_source: "https://x.example\\n"', "`doctor_source`"),
         ("version: 2\nnew_key: 1", "`version`: .*upgrade symtriage"),
         ("a: &a [x]\nb: [*a, *a]", "Line 2: aliases are not read"),
         ("a: !!python/object/apply:print [1]", "Line 1: could not determine a constructor"),
         ("a: 2024-13-01", "not valid. Quote it"),
         ('model: "\\ud800"', "names no character"),
-        ("a: 1\n\tb: 2", "Line 2: "),
+        ("a: 1\n\tb: 2", "Line 2: .*use spaces"),
+        ("rules:\n\t- cause: x", "Line 2: .*use spaces"),
+        ("rules:\n  - symbol: *flash*", "Line 2: .*quote a value"),
+        ("rules:\n  - symbol: *flash", "Line 2: .*quote a value"),
+        ("rules:\n  - object: *.so", "Line 2: .*quote a value"),
+        ("fixes:\n  - text: `pip` helps", "Line 2: quote a value"),
+        ("```yaml\ndry_run: true\n```", "Line 1: .*Markdown fence; remove"),
+        ("dry_run: true\n```\n", "Line 2: .*Markdown fence; remove"),
         ("\0", "Save it as UTF-8"),
         pytest.param("[" * 60_000, "nested too deeply", id="nesting"),
         pytest.param("#" * 70_000, "larger than 64 KiB", id="size"),
@@ -96,6 +103,19 @@ def test_a_local_config_is_found_from_file_checkout_or_working_folder(checkout, 
     for path in (None, checkout, checkout / ".github/symtriage.yml"):
         assert load_local(path)[0].dry_run
     assert load_local(checkout / ".github")[0] == Config()
+
+
+@pytest.mark.parametrize(("git_root", "is_found"), [(".", True), ("src", False), (None, False)])
+def test_the_search_goes_up_as_far_as_the_git_root(
+    triage, checkout, monkeypatch, git_root, is_found
+):
+    (checkout / "src/deep").mkdir(parents=True)
+    if git_root:
+        (checkout / git_root / ".git").touch()  # A file, as in a worktree.
+    monkeypatch.chdir(checkout / "src/deep")
+    assert load_local()[0].dry_run is is_found
+    result = triage("config", "check")
+    assert (result.exit_code, "the defaults hold" in result.stderr) == (0, not is_found)
 
 
 def test_files_are_found_from_the_root_and_refused_when_too_large(checkout):
