@@ -89,10 +89,10 @@ def secrets_file(path: Path) -> Iterator[TextIO]:
 
 
 def environment(app: dict[str, Any], api: str) -> str:
-    """Without quotes or line breaks, so that a shell, Docker and systemd all read it alike."""
+    """Docker would keep quotes. A shell needs none: the secret is hex, and the key in base64."""
     return (
         f"TRIAGE_APP_ID={app['id']}\n"
-        f"TRIAGE_WEBHOOK_SECRET={app['webhook_secret']}\n"
+        f"TRIAGE_WEBHOOK_SECRET={app['webhook_secret'] or ''}\n"
         f"TRIAGE_PRIVATE_KEY={b64encode(app['pem'].encode()).decode()}\n"
         f"GITHUB_API_URL={api}\n"
     )

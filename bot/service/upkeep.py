@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from bot.github.app import App
-from bot.github.errors import GitHubError
+from bot.github.errors import GitHubError, GoneError, UnauthorizedError
 from bot.service import metrics
 from bot.service.budget import HOUR, Budget
 from bot.service.machines import Machines
@@ -57,8 +57,13 @@ class Upkeep:
             log.warning("Took over %d jobs from the silent machines %s", count, sorted(dead))
 
     def redeliver(self) -> None:
-        if self.machines.me == min(self.machines.alive()):
+        if self.machines.me != min(self.machines.alive()):
+            return
+        try:
             ask_for_redelivery(self.app, self.engine, 60 / self.settings.writes_per_minute)
+        except (UnauthorizedError, GoneError) as error:
+            advice = "Check that TRIAGE_APP_ID and TRIAGE_PRIVATE_KEY (or its _FILE) are one App's"
+            raise GitHubError(f"{error}. {advice}") from error
 
     def purge(self) -> None:
         self.queue.purge(datetime.now(UTC) - KEEP_JOBS)

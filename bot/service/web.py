@@ -3,7 +3,9 @@
 import hashlib
 import hmac
 import json
+import logging
 import re
+import time
 from collections.abc import Callable
 
 import msgspec
@@ -23,6 +25,9 @@ ANSWERS = {
     "bad_signature": (401, "The signature does not match TRIAGE_WEBHOOK_SECRET."),
     "not_stored": (503, "The database is out of reach. The service will ask for this again."),
 }
+WARNING_SECONDS = 60  # Anyone can send a bad signature, and must not fill the log with it.
+
+log = logging.getLogger(__name__)
 
 
 def create_app(
@@ -31,10 +36,15 @@ def create_app(
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_PAYLOAD_BYTES
     counters = {result: metrics.deliveries.labels(result) for result in ANSWERS}
+    quiet_until = 0.0
 
     @app.post("/webhook")
     def webhook() -> Response:
+        nonlocal quiet_until
         result = _receive(secret, accept)
+        if result == "bad_signature" and time.monotonic() >= quiet_until:
+            quiet_until = time.monotonic() + WARNING_SECONDS
+            log.warning("A delivery was refused. %s", ANSWERS[result][1])
         counters[result].inc()
         return _text(*ANSWERS[result])
 

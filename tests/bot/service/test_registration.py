@@ -1,4 +1,5 @@
 import re
+import secrets
 import subprocess
 from contextlib import contextmanager
 
@@ -6,7 +7,7 @@ import pytest
 import requests
 from playwright.sync_api import sync_playwright
 
-from bot.service.registration import manifest_for
+from bot.service.registration import environment, manifest_for
 from bot.service.settings import Settings
 from tests.programs import program
 from tests.service_process import TRIAGE, environment_for
@@ -42,6 +43,18 @@ def test_one_click_in_a_browser_gives_settings_that_the_service_accepts(github, 
     settings = Settings.from_environ(dict(x.split("=", 1) for x in file.read_text().splitlines()))
     assert (settings.app_id, settings.api_url) == ("7", github.url)
     assert settings.webhook_secret == github.webhook_secret.encode()
+
+
+def test_a_shell_reads_the_file_as_docker_does(github):
+    app = {"id": 7, "webhook_secret": secrets.token_hex(20), "pem": github.private_key}
+    text = environment(app, github.url)
+    shell = subprocess.check_output(["/bin/sh", "-ac", f"{text}/usr/bin/env"], env={}, text=True)
+    assert set(text.splitlines()) <= set(shell.splitlines())  # Docker takes each line as it is.
+
+
+def test_an_app_without_a_secret_gets_none_that_could_be_guessed():
+    app = {"id": 7, "webhook_secret": None, "pem": ""}
+    assert "TRIAGE_WEBHOOK_SECRET=\n" in environment(app, "http://127.0.0.1:9")
 
 
 def test_a_wrong_state_is_refused_and_a_wrong_code_leaves_no_file(github, tmp_path):

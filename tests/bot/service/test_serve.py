@@ -87,3 +87,9 @@ def test_it_will_not_start_without_a_webhook_secret(triage, monkeypatch, secret)
     monkeypatch.setenv("TRIAGE_WEBHOOK_SECRET", secret)
     result = triage("serve")
     assert (result.exit_code, "TRIAGE_WEBHOOK_SECRET is not set" in result.stderr) == (2, True)
+
+
+def test_a_wrong_app_id_is_named_in_the_log(github, tmp_path):
+    with Service(github, tmp_path, TRIAGE_APP_ID="999") as service:
+        wait_until(lambda: "GitHub answered 401" in service.log)
+        assert "TRIAGE_APP_ID and TRIAGE_PRIVATE_KEY" in service.log

@@ -1,9 +1,10 @@
 import threading
+import time
 
 import pytest
 
 from bot.service import inbox
-from bot.service.web import MAX_PAYLOAD_BYTES, create_app
+from bot.service.web import MAX_PAYLOAD_BYTES, WARNING_SECONDS, create_app
 from tests.github_fake.server import Delivery
 
 
@@ -33,6 +34,14 @@ def test_githubs_own_example_of_a_signature(web):
 def test_a_wrong_signature_gets_401(github, issue, web, stored, signature):
     body, headers = github.sign(github.outbox[0])
     assert (post(web, body, headers | {"X-Hub-Signature-256": signature}), stored) == (401, [])
+
+
+def test_wrong_signatures_are_logged_once_a_minute(web, caplog, monkeypatch):
+    start = time.monotonic()
+    for minutes in (0, 0, 0.9, 1.1, 1.2):
+        monkeypatch.setattr(time, "monotonic", lambda m=minutes: start + m * WARNING_SECONDS)
+        post(web, b"{}", {})
+    assert ["TRIAGE_WEBHOOK_SECRET" in message for message in caplog.messages] == [True, True]
 
 
 @pytest.mark.parametrize(
