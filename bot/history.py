@@ -1,8 +1,8 @@
 """A repository's labelled history, as the examples that `train` and `evaluate` take."""
 
 from collections.abc import Callable, Iterable
-from importlib.util import find_spec
 
+from bot.cli.extras import require_modules
 from bot.config import Config
 from bot.conversation import report_of
 from bot.outcome import known_cause
@@ -17,8 +17,7 @@ FEWEST_EXAMPLES = 10
 
 
 def require_training_extra() -> None:
-    if not find_spec("sklearn"):
-        raise InputError("This needs scikit-learn: install symtriage with its `train` extra.")
+    require_modules("sklearn")
 
 
 def labelled_examples(

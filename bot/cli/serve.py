@@ -1,12 +1,11 @@
 """`triage serve`."""
 
 import os
-from importlib.util import find_spec
 
 import click
 
 from bot.cli import Command
-from knowledge_base.errors import InputError
+from bot.cli.extras import require_modules
 
 
 @click.command(cls=Command)
@@ -19,8 +18,7 @@ def command(host: str, port: int) -> None:
     which `triage register` writes. Jobs are kept in TRIAGE_DATABASE_URL, by default the file
     symtriage.sqlite.
     """
-    if not all(map(find_spec, ("dbos", "flask", "prometheus_client", "waitress"))):
-        raise InputError("The service needs its extra. In the checkout: pip install '.[server]'")
+    require_modules("dbos", "flask", "prometheus_client", "waitress")
     from bot.service.settings import Settings
 
     settings = Settings.from_environ(os.environ)

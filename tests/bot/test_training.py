@@ -81,7 +81,7 @@ def test_bad_usage(triage, tmp_path, monkeypatch):
     assert "either SOURCES or --shipped" in triage("train").stderr
     assert "no folder" in triage("train", "--shipped", "--output", tmp_path / "a/b.json").stderr
     monkeypatch.setitem(sys.modules, "sklearn", None)
-    assert "`train` extra" in triage("evaluate").stderr
+    assert "`all` extra" in triage("evaluate").stderr
 
 
 def test_the_shipped_model_is_not_stale(triage, tmp_path):
