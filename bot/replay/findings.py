@@ -97,11 +97,13 @@ def _name_in_path(path: str | None) -> str | None:
     """For a package that symtriage does not know: its folder in site-packages, or else its file."""
     _, installed, inside = redacted(path or "").replace("\\", "/").rpartition("-packages/")
     *folders, file = inside.split("/")
+    if file.lower().endswith((".o", ".obj")):
+        return None  # A step of a build, often under a name that the compiler made up.
     name = re.sub(r"\.(cp|abi3|pypy).*", "", file)
     if installed and folders:
         name = folders[0].partition("-")[0]  # An egg's folder has its version too.
-    elif name.startswith("_") and folders and folders[-1].isidentifier():
-        name = folders[-1]  # Many extension modules are called _C.
+    elif name.startswith("_") and not installed:
+        return None  # Many extension modules are called _C, and the folder could be any.
     return name[:LONGEST_NAME] or None
 
 

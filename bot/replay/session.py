@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from bot.replay.unfold import Replayed
 
 PROGRESS_EVERY = 500
+NO_BODIES = (
+    "Warning: no issue has a body, which is where errors are. Export it under the key `body`, "
+    "as in `gh issue list --state all --limit 100000 --json number,title,body,url`."
+)
 
 
 class Session:
@@ -31,6 +35,7 @@ class Session:
         self.progress = Progress()
         self.findings: list[Finding] = []
         self.read = self.diagnosed = self.problems = 0
+        self.saw_body = False
 
     def run(self, config: Path | None, offline: bool) -> bool:
         """Whether every record could be read."""
@@ -39,7 +44,7 @@ class Session:
         with self.progress:
             for result in replay(self.sources, config, offline, self.progress.show):
                 if isinstance(result, Issue):
-                    self._count()
+                    self._count(result)
                     if self.as_lines:
                         self.lines.write(silent_line(result))
                 elif isinstance(result, Problem):
@@ -50,8 +55,10 @@ class Session:
         self._conclude()
         return not self.problems
 
-    def _count(self) -> None:
+    def _count(self, issue: Issue) -> None:
         self.read += 1
+        if issue.body:
+            self.saw_body = True
         if self.read % PROGRESS_EVERY == 0:
             self._show_progress()
 
@@ -65,8 +72,8 @@ class Session:
         click.echo(printable(str(problem)), err=True)
 
     def _report(self, replayed: "Replayed") -> None:
-        self.read += 1
         self.diagnosed += 1
+        self._count(replayed.issue)
         if self.as_lines:
             self.lines.write(diagnosed_line(replayed))
         else:
@@ -85,6 +92,8 @@ class Session:
 
             write_page(self.html, self.sources, summary)
             click.echo(printable(f"Wrote {self.html}"), err=True)
+        if self.read and not self.saw_body:
+            click.echo(NO_BODIES, err=True)
         if self.problems:
             were = "problem" if self.problems == 1 else "problems"
             click.echo(f"{self.problems:,} {were} with the input; see above.", err=True)

@@ -35,8 +35,8 @@ def show_issue(replayed: "Replayed") -> None:
     _echo("; ".join(status), fg="cyan")
     _show_markdown(replayed.comment)
     for update in replayed.updates:
-        what = "edits its comment" if update.is_edit else "adds a comment"
-        _echo(f"After comment {update.after_comment}, it {what}:", fg="cyan")
+        what = "edit its comment" if update.is_edit else "add a comment"
+        _echo(f"After comment {update.after_comment}, it would {what}:", fg="cyan")
         _show_markdown(update.comment)
 
 
@@ -57,8 +57,9 @@ def show_summary(summary: Summary) -> None:
 
 def _fate(replayed: "Replayed") -> str:
     if replayed.silence:
-        return f"not posted, because {replayed.silence}"
-    return f"posted after comment {replayed.after_comment}" if replayed.after_comment else "posted"
+        return f"would not post, because {replayed.silence}"
+    when = f" after comment {replayed.after_comment}" if replayed.after_comment else ""
+    return f"would post{when}"
 
 
 def _figures(summary: Summary) -> Iterator[str]:

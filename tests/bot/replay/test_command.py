@@ -104,7 +104,8 @@ def test_the_text_has_the_comments_and_then_the_summary(history, from_the_api, t
     issues, summary = text.split("5 issues read, 4 diagnosed, 3 would get a comment")
     assert all(answer["comment"] in issues for answer in from_the_api if answer["respond"])
     assert "A question" not in text
-    assert "not posted, because it is a link-time error" in issues
+    assert issues.count("; would post\n") == 3
+    assert "would not post, because it is a link-time error" in issues
     for line in (
         "2  framework_version",
         "2  flash-attn",
@@ -115,6 +116,13 @@ def test_the_text_has_the_comments_and_then_the_summary(history, from_the_api, t
         "Reporters had `torch` `2.3` (2). The symbol that is missed most is in 2.",
     ):
         assert line in summary
+
+
+@pytest.mark.parametrize(("key", "warnings"), [("text", 1), ("body", 0)])
+def test_an_export_without_bodies_gets_one_warning(triage, key, warnings):
+    Path("a.json").write_text(json.dumps([{"title": "Fails", key: TORCH}, {"title": "Hello"}]))
+    result = triage("replay", "a.json")
+    assert (result.exit_code, result.stderr.count("--json number,title,body")) == (0, warnings)
 
 
 def test_bad_records_go_to_stderr_and_the_exit_status(triage, monkeypatch):
