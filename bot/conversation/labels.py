@@ -22,7 +22,8 @@ def label_actions(
         wanted, last_wanted = (_label_for(one, keys, config) for one in (verdict, recorded))
         if _someone_had_a_say(events, set(present), me):
             continue
-        if config.comments and _is_shared(me) and _differs(events, set(present), last_wanted):
+        is_shared = config.comments and _is_shared(me)
+        if is_shared and _differs(events, set(present), last_wanted, wanted):
             continue
         yield from (RemoveLabel(present[name]) for name in present if name != wanted.casefold())
         if wanted and wanted.casefold() not in present:
@@ -42,11 +43,11 @@ def _is_shared(me: str | None) -> bool:
     return me is not None and (me == "github-actions[bot]" or not me.endswith("[bot]"))
 
 
-def _differs(events: list[LabelEvent], present: set[str], last_wanted: str) -> bool:
-    """Whether the labels are not as the bot left them."""
-    left = {last_wanted.casefold()} - {""}
-    was_removed = any(event.label.casefold() in left - present for event in events)
-    return was_removed or not present <= left
+def _differs(events: list[LabelEvent], present: set[str], last: str, wanted: str) -> bool:
+    """Whether the labels are neither as the bot left them, nor on their way to what it wants."""
+    kept = {last.casefold()} & {wanted.casefold()}
+    was_removed = any(event.label.casefold() in kept - present for event in events)
+    return was_removed or not present <= {last.casefold(), wanted.casefold()}
 
 
 def own_label_events(thread: Thread, config: Config) -> list[LabelEvent]:

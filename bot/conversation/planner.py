@@ -70,6 +70,12 @@ def _why_held_back(config: Config) -> Silence | None:
 def _tell_reporter(reporter: Exchange) -> Iterator[Action]:
     situation = reporter.situation
     thread, config = situation.thread, situation.config
+    before = reporter.note and reporter.note.marker
+    verdicts = Verdict.of(reporter.diagnosis), before.verdict if before else Verdict()
+    labelling = label_actions(thread, *verdicts, config, situation.me) if config.labels else ()
+    # The comment records which labels were the bot's, so an edit comes after them.
+    if reporter.note:
+        yield from labelling
     if config.comments:
         yield from reporter.actions()
         # A mark without its comment reads as a deletion, so the comment goes first.
@@ -78,10 +84,8 @@ def _tell_reporter(reporter: Exchange) -> Iterator[Action]:
         for ask in situation.asks_about(None):
             if ask.author.is_maintainer and situation.is_pending(ask):
                 yield Mark(ask.id)
-    if config.labels:
-        before = reporter.note and reporter.note.marker
-        verdicts = Verdict.of(reporter.diagnosis), before.verdict if before else Verdict()
-        yield from label_actions(thread, *verdicts, config, situation.me)
+    if not reporter.note:
+        yield from labelling
 
 
 def _answer_others(
