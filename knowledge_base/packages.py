@@ -53,7 +53,8 @@ def package_of(path: str) -> Package | None:
     lowered = path.lower().replace("\\", "/")
     _, installed, inside = lowered.rpartition("-packages/")
     parts = inside.split("/")
-    if ".." in parts:
+    # NVIDIA's wheels are there for whichever package leads to them.
+    if ".." in parts and "/../nvidia/" not in inside:
         parts = parts[len(parts) - parts[::-1].index("..") :]
     # Outside site-packages only the file and the two folders above it belong to the package.
     for part in (parts[0], parts[-1]) if installed else reversed(parts[-3:]):

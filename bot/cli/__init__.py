@@ -44,7 +44,7 @@ config_option = click.option(
     "--config",
     "config_path",
     type=click.Path(exists=True, path_type=Path),
-    help="A symtriage.yml, or a checkout that has one.  [default: the current folder's]",
+    help="A symtriage.yml, or a checkout that has one.  [default: the current checkout's]",
 )
 
 

@@ -21,7 +21,7 @@ _FEATURES = {
     "symbol": "{} in the symbol",
     "message": "the kind of message ({})",
     "path": "{} in the path",
-    "word": "the word {}",
+    "word": "the wording ({})",
     "family": "the kind of symbol ({})",
     "signals": "what the report suggests ({})",
 }
@@ -171,9 +171,9 @@ def _from_model(
     leads = {f: lean - against.get(f, 0) for f, lean in model.leanings(features, first).items()}
     if model.blend.model * sum(leads.values()) >= SMALLEST_LEAD:
         strongest = sorted(leads, key=lambda feature: (-leads[feature], feature))
-        parts = (feature.partition(":") for feature in strongest[:3])
-        named = [
-            _FEATURES[group].format(code(value.replace("_", " ") if group in _OUR_NAMES else value))
-            for group, _, value in parts
-        ]
+        shown: dict[str, list[str]] = {}
+        for group, _, value in (feature.partition(":") for feature in strongest[:3]):
+            words = value.replace("_", " ") if group in _OUR_NAMES else value
+            shown.setdefault(group, []).append(code(words))
+        named = [_FEATURES[group].format(", ".join(values)) for group, values in shown.items()]
         yield f"The classifier of past reports agrees, mostly for {listed(named)}."

@@ -15,7 +15,8 @@ from knowledge_base.index.versions import release_numbers
 Slot = Callable[[Situation], str | None]
 
 _PYTORCH_INDEX = "https://download.pytorch.org/whl/"
-_INSTALLED_PACKAGE = re.compile(r"-packages[/\\]([\w.]{1,80})[/\\](?!.*\.\.)")
+# `nvidia` is a folder that many wheels share.
+_INSTALLED_PACKAGE = re.compile(r"-packages[/\\](?!nvidia\b)([\w.]{1,80})[/\\](?!.*\.\.)")
 _PYTHON_TAG = re.compile(r"\.(?:cpython-|cp3|abi3).*")
 _PYG_WHEELS = "https://data.pyg.org/whl/"
 

@@ -98,6 +98,7 @@ ROWS = (
     Row("library_path", "ld_library_path", r"['\"]?(?: ?[=:] ?|\n)['\"]?:?[/$~]", "the text", Trust.TOOL, "set"),
     Row("library_path", "ld_library_path=", r"(?=\n|$)", "the text", Trust.TOOL, "empty"),
     Row("library_path", "ld_library_path", r"`? is (?:not set|unset|empty)", "the text", Trust.TOOL, "empty"),
+    Row("preload", "ld_preload=", r"(?=\n|$)", "the text", Trust.TOOL, "empty"),
     Row("loaded_library", " => /", r"(?:\S{0,300}/)?lib", "ldd", Trust.TOOL, "shown"),
     Row("loaded_library", "not in ld.so.cache", r'(?!")', "ldconfig", Trust.TOOL, "none"),
     Row("installer", "uv ", r"(?<!\wuv )(?:pip|sync|add|run|venv)\b", "a command", Trust.FORM, "uv"),

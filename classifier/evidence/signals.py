@@ -171,6 +171,13 @@ def _owner_needs_it(situation: Situation) -> bool:
     return bool(library and name.startswith((library, library.removeprefix("lib"))))
 
 
+def _is_preloaded(situation: Situation) -> bool:
+    """A command's output shows the symbol's own library in `LD_PRELOAD`."""
+    library = (situation.family.library or "").lower()
+    values = re.findall(r"^ld_preload=(.*)", situation.lowered, re.MULTILINE)
+    return bool(library) and any(library in value for value in values)
+
+
 COMPUTED: dict[str, Callable[[Situation], object]] = {
     "known_library": lambda s: s.family.kind in _LIBRARY_KINDS,
     "library": lambda s: s.family.kind in (*_LIBRARY_KINDS, "unknown"),
@@ -183,6 +190,7 @@ COMPUTED: dict[str, Callable[[Situation], object]] = {
     "known_package": lambda s: s.package,
     "known_host": hosts.host_version,
     "own_name": lambda s: is_named_after(s.symbol, s.failure.needed_by or ""),
+    "preloaded": _is_preloaded,
     "owner_needs": _owner_needs_it,
     "library_needs": lambda s: re.search(r"\.so\b|\.dylib", s.failure.object or ""),
     "only_strings_fail": lambda s: needed_abi(s) and _others_with_strings(s) == {True},

@@ -129,6 +129,31 @@ def test_torchs_own_libraries_are_put_back_without_knowing_its_version():
     assert fix.command == "python -m pip install torch"
 
 
+@pytest.mark.parametrize(
+    ("file", "symbol"),
+    [
+        ("torch/lib/libtorch_cuda.so", "ncclCommRegister"),
+        (
+            "torch/lib/../../nvidia/cusparse/lib/libcusparse.so.12",
+            "__nvJitLinkComplete_12_4, version libnvJitLink.so.12",
+        ),
+    ],
+)
+@pytest.mark.parametrize(
+    ("preload", "command"),
+    [
+        ("/opt/old/libnccl.so.2:/opt/old/libnvJitLink.so.12", "unset LD_PRELOAD"),
+        ("", "python -m pip install torch"),
+    ],
+)
+def test_the_loaders_variables_tell_a_hidden_copy_from_a_replaced_one(
+    file, symbol, preload, command
+):
+    assert "LD_PRELOAD" in about(file, symbol).questions[0].command
+    answered = about(file, symbol, f"LD_LIBRARY_PATH=\nLD_PRELOAD={preload}\n")
+    assert answered.fixes[0].command == command
+
+
 def test_a_forms_boilerplate_is_no_evidence():
     dump = (
         "ROCM used to build PyTorch: N/A\nCMake version: 3.30\n[conda] Could not collect\n"

@@ -141,7 +141,8 @@ def test_family_of(name, tag, family):
             "/x/site-packages/torch_scatter-2.0.3-py3.6.egg/torch_scatter/_version.so",
             "torch-scatter",
         ),
-        ("/work/vllm/vllm/_C.abi3.so", "vllm"),
+        ("/src/vllm/vllm/_C.abi3.so", "vllm"),
+        ("/x/site-packages/torch/lib/../../nvidia/cusparse/lib/libcusparse.so.12", "torch"),
         ("/home/u/apex/envs/a/site-packages/other/_C.so", None),
         ("/x/site-packages/rasterio/../../../libgdal.so.20", None),
     ],
@@ -157,7 +158,7 @@ def test_package_of(path, name):
         ("ldd --version", "glibc"),
         ("gcc --version", "gcc"),
         ("python -VV", "python"),
-        ('echo "LD_LIBRARY_PATH=$LD_LIBRARY_PATH"', "library_path"),
+        ('echo "LD_LIBRARY_PATH=$LD_LIBRARY_PATH"; echo "LD_PRELOAD=$LD_PRELOAD"', "library_path"),
         ('/sbin/ldconfig -p | grep -F {library} || echo "not in ld.so.cache"', "loaded_library"),
     ],
 )
