@@ -10,6 +10,7 @@ from bot.cli import SUBCOMMANDS
 from classifier.failures.find import MOST_FAILURES
 from classifier.failures.names import LONGEST_SYMBOL
 from classifier.ranking import LIKELY_FROM
+from knowledge_base.cases import generated_cases, shipped_cases
 from knowledge_base.causes import Cause
 
 PAGES = [Path("README.md"), Path("CHANGELOG.md"), *sorted(Path("docs").glob("*.md"))]
@@ -42,6 +43,13 @@ def test_links_paths_and_commands_exist(page):
     paths = re.findall(r"`((?:bot|classifier|knowledge_base|benchmarks|tests)/[\w./]*)`", text)
     assert [path for path in paths if not Path(path).exists()] == []
     assert set(re.findall(r"(?:^|`)triage ([a-z]+)", text, re.MULTILINE)) <= set(SUBCOMMANDS)
+
+
+def test_the_accuracy_page_counts_the_shipped_data():
+    page = Path("docs/accuracy.md").read_text()
+    reports = sum(case.cause is not None for case in shipped_cases())
+    assert f"| {reports} reports and {len(shipped_cases()) - reports} look-alikes" in page
+    assert f"| {len(generated_cases()):,} reports that" in page
 
 
 def test_the_causes_page_has_every_cause_and_key(triage):
