@@ -27,6 +27,8 @@ PARTS = {
 @click.option("--only", multiple=True, type=click.Choice(list(PARTS)), help="Run just this part.")
 def main(path: Path, only: tuple[str, ...]) -> None:
     """CORPUS is a file of real issues, some with an undefined symbol, that replay can read."""
+    # An installed program runs from bytecode. The first round writes it, and is not the median.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     corpus = Corpus.read(path)
     relevant = len(corpus.relevant())
     if not 0 < relevant < len(corpus):
