@@ -30,7 +30,10 @@ def _torch_index(situation: Situation) -> str:
     """Another build than the default came from PyTorch's own index, and its companions must too."""
     flavour, package = hosts.other_flavour(situation), situation.package
     is_there = package and ("pytorch_index" in package.tags or package.name == "torch")
-    return f" --index-url {_PYTORCH_INDEX}{flavour}" if flavour and is_there else ""
+    # Before 2.0 that index was an addition to the default one, and lacked some companions.
+    is_old = release_numbers(situation.fact("torch") or "2") < (2,)
+    option = "--extra-index-url" if is_old else "--index-url"
+    return f" {option} {_PYTORCH_INDEX}{flavour}" if flavour and is_there else ""
 
 
 def _pyg_page(situation: Situation) -> str | None:
