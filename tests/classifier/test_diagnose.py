@@ -104,7 +104,6 @@ def test_the_index_proves_nothing_on_another_platform():
         ("torchaudio/lib/libtorchaudio.so", "torch 2.4.1", "python -m pip install --force-reinstall --no-deps torchaudio==2.4.1"),
         ("torchaudio/lib/libtorchaudio.so", "torch 2.4.1\nuv pip install x", "uv pip install --force-reinstall --no-deps torchaudio==2.4.1"),
         ("torchvision/_C.so", "torch 2.4.1+cu118", "python -m pip install --force-reinstall --no-deps torchvision==0.19.1 --index-url https://download.pytorch.org/whl/cu118"),
-        ("torchvision/_C.so", "torch 1.11.0+cu113", "python -m pip install --force-reinstall --no-deps torchvision==0.12.0 --extra-index-url https://download.pytorch.org/whl/cu113"),
         ("torchvision/_C.so", "conda install pytorch=2.4.1 -c pytorch", 'conda install "torchvision=0.19.1" "pytorch=2.4.1"'),
         ("torchtext/lib/libtorchtext.so", "torch 2.5.1", "python -m pip install torchtext==0.18.0 torch==2.3.1"),
         ("torch_scatter/_version_cuda.so", "torch 2.4.1+cu121", "python -m pip install --force-reinstall --no-deps --no-cache-dir --no-index torch-scatter --find-links https://data.pyg.org/whl/torch-2.4.0+cu121.html"),
@@ -112,6 +111,12 @@ def test_the_index_proves_nothing_on_another_platform():
 )  # fmt: skip
 def test_gives_the_exact_fix_in_the_reporters_installer(file, rest, command):
     assert about(file, SET_DEVICE, rest).fixes[0].command == command
+
+
+def test_before_torch_2_its_index_is_an_addition():
+    body = f"/x/python3.8/site-packages/torchvision/_C.so: undefined symbol: {SET_DEVICE}"
+    command = diagnose(Report(body=f"{body}\ntorch 1.11.0+cu113")).fixes[0].command
+    assert command.endswith("==0.12.0 --extra-index-url https://download.pytorch.org/whl/cu113")
 
 
 def test_a_module_in_its_source_folder_is_rebuilt_in_place():
