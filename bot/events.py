@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 COMMAND = "/triage"
+WORKFLOW_LOGIN = "github-actions[bot]"
 LABEL_PREFIX = "symtriage: "
 # The bot's mark on an issue. Not "eyes": every workflow is the same bot, and many leave that one.
 REACTION = "rocket"

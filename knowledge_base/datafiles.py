@@ -1,6 +1,5 @@
 """Opens the TOML data files, checking each against its schema."""
 
-import tomllib
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,5 +11,4 @@ T = TypeVar("T")
 
 
 def read_toml(name: str, schema: type[T]) -> T:
-    with (DATA / name).open("rb") as file:
-        return msgspec.convert(tomllib.load(file), schema)
+    return msgspec.toml.decode((DATA / name).read_bytes(), type=schema)

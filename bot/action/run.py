@@ -12,13 +12,12 @@ import msgspec
 from bot.action import workflow
 from bot.config import ConfigError
 from bot.conversation import Plan
-from bot.events import is_relevant
+from bot.events import WORKFLOW_LOGIN, is_relevant
 from bot.github.client import Client, api_url
 from bot.github.errors import GitHubError, GoneError, RateLimitedError, UnavailableError
 from bot.github.update import Address, update_thread
 from knowledge_base.errors import InputError
 
-DEFAULT_LOGIN = "github-actions[bot]"
 PAUSES = (2, 4, 8, 16, 32)
 LONGEST_WAIT = 180
 
@@ -77,7 +76,7 @@ def _who_am_i(client: Client, login: str) -> str:
     except GitHubError as error:
         if isinstance(error, UnavailableError) or error.status not in (403, 404):
             raise
-        return login or DEFAULT_LOGIN
+        return login or WORKFLOW_LOGIN
 
 
 def _retrying(attempt: Callable[[], T]) -> T:

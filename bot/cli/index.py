@@ -1,6 +1,5 @@
 """`triage index`"""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from bot.cache import cache_folder
 from bot.cli import Command
 from knowledge_base.errors import InputError
 from knowledge_base.index.builder.progress import Progress
@@ -19,7 +19,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 cache_option = click.option(
     "--cache",
     type=FOLDER,
-    default=lambda: Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache", "symtriage"),
+    default=cache_folder,
     show_default="~/.cache/symtriage",
     help="Where what was read from each download is kept, so that a stopped run resumes.",
 )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.config.schema import NEEDS_INFORMATION, Config
+from bot.config.schema import LABEL_KEYS, NEEDS_INFORMATION, Config
 from bot.conversation.actions import Action, AddLabels, RemoveLabel
 from bot.conversation.notes import Verdict
+from bot.events import WORKFLOW_LOGIN
 from bot.thread import LabelEvent, Thread
 from knowledge_base.causes import Cause
 
@@ -18,7 +19,7 @@ def label_actions(
     for keys in (tuple(Cause), (NEEDS_INFORMATION,)):
         names = config.label_set(keys)
         present = {name.casefold(): name for name in thread.labels if name.casefold() in names}
-        events = [event for event in thread.label_events if event.label.casefold() in names]
+        events = own_label_events(thread, config, keys)
         wanted, last_wanted = (_label_for(one, keys, config) for one in (verdict, recorded))
         if _someone_had_a_say(events, set(present), me):
             continue
@@ -40,7 +41,7 @@ def _label_for(verdict: Verdict, keys: Sequence[str], config: Config) -> str:
 
 def _is_shared(me: str | None) -> bool:
     """A personal token's owner, and every other workflow, act under the bot's own login."""
-    return me is not None and (me == "github-actions[bot]" or not me.endswith("[bot]"))
+    return me is not None and (me == WORKFLOW_LOGIN or not me.endswith("[bot]"))
 
 
 def _differs(events: list[LabelEvent], present: set[str], last: str, wanted: str) -> bool:
@@ -50,9 +51,11 @@ def _differs(events: list[LabelEvent], present: set[str], last: str, wanted: str
     return was_removed or not present <= {last.casefold(), wanted.casefold()}
 
 
-def own_label_events(thread: Thread, config: Config) -> list[LabelEvent]:
+def own_label_events(
+    thread: Thread, config: Config, keys: Sequence[str] = LABEL_KEYS
+) -> list[LabelEvent]:
     """The events that are about one of the bot's labels, whoever caused them."""
-    names = config.label_set()
+    names = config.label_set(keys)
     return [event for event in thread.label_events if event.label.casefold() in names]
 
 

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from bot.github.update import Address
 
@@ -21,11 +22,4 @@ class Job(Struct, frozen=True):
         return f"{self.delivery}:{self.run}"
 
     def later(self, delay: float, failed: bool) -> "Job":
-        return Job(
-            self.delivery,
-            self.installation,
-            self.address,
-            self.run + 1,
-            self.failures + failed,
-            delay,
-        )
+        return replace(self, run=self.run + 1, failures=self.failures + failed, delay=delay)

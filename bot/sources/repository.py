@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from bot.cache import cache_folder
 from bot.config import Config, load
 from bot.github.client import Client, api_url
 from bot.github.errors import GitHubError, GoneError, RateLimitedError, UnauthorizedError
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def cache_path(name: str) -> Path:
-    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "symtriage")
+    root = cache_folder()
     # A private repository's issues are for the token's owner alone.
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     return root / f"{quote(urlsplit(api_url()).netloc, '')}+{name.lower().replace('/', '+')}.sqlite"
