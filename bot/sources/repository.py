@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 
 def cache_path(name: str) -> Path:
     root = cache_folder()
-    # A private repository's issues are for the token's owner alone.
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A private repository's issues are for the token's owner alone, whoever made the folder.
+    root.chmod(0o700)
     return root / f"{quote(urlsplit(api_url()).netloc, '')}+{name.lower().replace('/', '+')}.sqlite"
 
 

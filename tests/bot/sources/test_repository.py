@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bot.cache import cache_folder
 from bot.sources import Issue, Problem, read_issues
 from bot.sources.repository import cache_path, read_config
 from knowledge_base.errors import InputError
@@ -164,6 +165,13 @@ def test_the_config_is_cached_too(github, caplog):
     assert "last seen" in caplog.text
     github.repository().files.clear()
     assert not read_config(NAME, offline=False)[0].link_errors
+
+
+def test_a_cache_folder_that_was_there_already_becomes_private(github):
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    cache_folder().chmod(0o755)
+    fetch()
+    assert cache_folder().stat().st_mode & 0o077 == 0
 
 
 def test_the_cache_is_private_and_versioned(github):
