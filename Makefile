@@ -16,6 +16,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 model: .venv/dev
+	$(BIN)/python -m classifier.training.screen
 	$(BIN)/python -m classifier.training.complaint
 	$(BIN)/triage train --shipped --output classifier/data/model.json
 

@@ -14,13 +14,15 @@ from bot.render.comment import render_comment
 from classifier.diagnose import diagnose
 from classifier.reading.environment.outputs import ROWS
 from classifier.reading.failures.shapes import SHAPES
-from classifier.reading.screen import CUES
+from classifier.reading.screen import ANCHORS
+from classifier.reading.search import beginnings
 from classifier.values.report import Report
 
 MEMORY_CAP = 512 * 1024 * 1024
 MESSAGE = "ImportError: /x/site-packages/a/_C.so: undefined symbol: "
 REAL = MESSAGE + "_ZN3c104cuda9SetDeviceEi\n"
 SUBSTITUTIONS = "".join(f"S_IS{n}_S{n}_E" for n in string.digits + string.ascii_uppercase[:20])
+FACTS = sorted(phrase for row in ROWS for phrase in beginnings(row.pattern))
 CHANCE = random.Random(0)
 
 
@@ -39,7 +41,7 @@ PIECES: dict[str, Callable[[], str]] = {
     "escapes": lambda: "C:\\n\\n&amp;%20",
     "NUL, surrogates, direction marks": lambda: "\x00\ud800\u202e",
     "near matches": lambda: CHANCE.choice(SHAPES).cue + " version `a_1 ",
-    "near facts": lambda: CHANCE.choice(ROWS).cue + " ",
+    "near facts": lambda: CHANCE.choice(FACTS) + " ",
     "mentions": lambda: f"{word()} torch 1.2 python: cuda ",
     "distinct symbols": lambda: f"{MESSAGE}_ZN3c108{word()}Ev\n",
     "distinct C names": lambda: f"undefined symbol: {word()}_x ",
@@ -48,7 +50,7 @@ PIECES: dict[str, Callable[[], str]] = {
     "nested templates": lambda: f"undefined reference to `a::{word()}" + "<a" * 1500 + "'\n",
     "optional warnings": lambda: f"torchvision/image.so: undefined symbol: {word()}_x\nAError\n",
     "imports and frames": lambda: "import a.a.a.a -packages/.local/lib/python tensorflow ",
-    "screen phrases": lambda: CHANCE.choice(CUES).decode() + " ",
+    "screen phrases": lambda: CHANCE.choice(list(ANCHORS)) + " ",
     "screen phrases without companions": lambda: "a.so symbol not exist ",
     "every cue after a path": lambda: "/a b" * 40 + f".so: {CHANCE.choice(SHAPES).cue} a.so ",
     "every cue after a word": lambda: "a" * 400 + f" {CHANCE.choice(SHAPES).cue}\n",

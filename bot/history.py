@@ -10,7 +10,7 @@ from bot.sources import SourceProblem, read_issues
 from bot.threads.thread import Thread
 from classifier.diagnose import diagnose
 from classifier.reading.outcome import reports_success
-from classifier.reading.screen import mentions_failure
+from classifier.reading.search import passes_screen
 from classifier.reading.suggestions import causes_remedied
 from classifier.training.examples import Example, example_of, without_copies
 from classifier.values.diagnosis import Certainty
@@ -97,7 +97,7 @@ def labelled_examples(
     for issue in read_issues(sources):
         if isinstance(issue, SourceProblem):
             warn(str(issue))
-        elif mentions_failure(f"{issue.thread.title}\n{issue.thread.body}"):
+        elif passes_screen(f"{issue.thread.title}\n{issue.thread.body}"):
             thread = issue.thread
             cause = issue.cause or known_cause(thread, config, project, issue.has_every_comment)
             repository, author = thread.repository or "", thread.author.login

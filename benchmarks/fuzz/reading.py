@@ -14,6 +14,7 @@ with atheris.instrument_imports(include=["classifier.reading", "knowledge_base"]
     from classifier.reading.environment.outputs import ROWS
     from classifier.reading.failures.shapes import SHAPES
     from classifier.reading.read import read_report
+    from classifier.reading.search import beginnings
     from classifier.values.environment import is_fact
     from classifier.values.report import Report
     from tests.classifier.reading.failures.examples import (
@@ -26,7 +27,8 @@ MESSAGES = [row[0] for row in (*LOAD_MESSAGES, *LIBRARY_MESSAGES, *OTHER_MESSAGE
 PIECES = [
     *MESSAGES,
     *(word for message in MESSAGES for word in re.findall(r"\S+\s?", message)),
-    *(row.cue for row in (*SHAPES, *ROWS)),
+    *(shape.cue for shape in SHAPES),
+    *(phrase for row in ROWS for phrase in beginnings(row.pattern)),
     *(["\n", " ", ": ", "`", "1.2", "+cu121", "torch", "²", "İ", "<b>", "$(id)", "/a b/"] * 40),
     *(
         ["LD_LIBRARY_PATH=", " => /", "a-1.0+torch2.6-cp311-cp311-any.whl", 'File "/a/b.py", line']

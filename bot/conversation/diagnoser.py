@@ -17,7 +17,7 @@ from bot.threads.thread import Thread, is_before
 from classifier.diagnose import diagnose, request_for_error_text
 from classifier.reading.outcome import reports_no_change, reports_success
 from classifier.reading.read import shows_error
-from classifier.reading.screen import mentions_failure
+from classifier.reading.search import passes_screen
 from classifier.reading.suggestions import (
     gives_advice,
     instructed_pin,
@@ -154,7 +154,7 @@ class Diagnoser:
             is_named = search_name(failure) or failure.version_tag
             is_shown = is_named or any(map(shows_error, (report.body, *report.replies)))
             return diagnosis if is_shown or diagnosis.is_solved else request_for_error_text()
-        title_tells = mentions_failure(report.title) and _ABOUT_BINARIES.search(report.title)
+        title_tells = passes_screen(report.title) and _ABOUT_BINARIES.search(report.title)
         return request_for_error_text() if person.requests or title_tells else None
 
     def with_lookups(

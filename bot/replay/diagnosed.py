@@ -10,8 +10,9 @@ from typing import NamedTuple
 from packaging.utils import canonicalize_name
 
 from bot.sources import PastIssue
+from bot.threads.events import may_hold_command
 from bot.threads.thread import Thread
-from classifier.reading.screen import mentions_failure
+from classifier.reading.search import passes_screen
 from classifier.values.diagnosis import Certainty, Diagnosis
 from classifier.values.environment import Gpu
 from classifier.values.failure import Failure, Stage
@@ -156,7 +157,7 @@ def diagnosed_issue(issue: PastIssue, diagnosis: Diagnosis, answer: Response) ->
     in_id = re.fullmatch(r"(.+)[#/]\d+", str(issue.id)[:LONGEST_NAME])
     repository = shown(thread.repository or (in_id[1] if in_id else None))
     broken = diagnosis.broken_release
-    error_lines = filter(mentions_failure, thread.body.splitlines())
+    error_lines = filter(passes_screen, thread.body.splitlines())
     return DiagnosedIssue(
         id=shown(str(issue.id)),
         title=shown(thread.title),
@@ -227,3 +228,10 @@ def term(value: Cause | FailureKind) -> str:
     """Its name as a heading, such as "GPU driver"."""
     words = value.replace("_", " ").replace("cxx", "c++").capitalize()
     return re.sub(r"(?i)\b(?:abi|cuda|[cg]pu)\b", lambda word: word[0].upper(), words)
+
+
+def is_noticed(thread: Thread) -> bool:
+    """Whether some event of this thread has a text that `is_relevant` lets through."""
+    return passes_screen(f"{thread.title}\n{thread.body}") or any(
+        may_hold_command(comment.body) or passes_screen(comment.body) for comment in thread.comments
+    )

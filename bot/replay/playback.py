@@ -12,12 +12,18 @@ from bot.conversation.planner import plan
 from bot.conversation.posts import command_in, reporters_report, user_posts
 from bot.history import known_cause
 from bot.package_index import IndexAccess
-from bot.replay.diagnosed import DiagnosedIssue, LaterWrite, Response, diagnosed_issue, response_in
+from bot.replay.diagnosed import (
+    DiagnosedIssue,
+    LaterWrite,
+    Response,
+    diagnosed_issue,
+    is_noticed,
+    response_in,
+)
 from bot.sources import PastIssue
-from bot.threads.quick_screen import is_noticed
 from bot.threads.thread import Author, Comment, Thread, is_before
 from classifier.diagnose import diagnose
-from classifier.reading.screen import mentions_failure
+from classifier.reading.search import passes_screen
 from classifier.values.diagnosis import Diagnosis
 from classifier.values.project import Project
 
@@ -125,7 +131,7 @@ def _moments(thread: Thread) -> list[int]:
     for count, comment in enumerate(thread.comments, start=1):
         author, body = comment.author, comment.body
         if author.login and not author.is_bot:
-            if author.login not in people and (command_in(body) or mentions_failure(body)):
+            if author.login not in people and (command_in(body) or passes_screen(body)):
                 people.add(author.login)
             if author.login in people:
                 moments.append(count)

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.json import encode
 
 from bot.config import Config, load_local
-from bot.replay.diagnosed import DiagnosedIssue, shown
+from bot.replay.diagnosed import DiagnosedIssue, is_noticed, shown
 from bot.replay.workers import map_batches
 from bot.sources import PastIssue, SourceProblem, read_issues, repository_named
-from bot.threads.quick_screen import is_noticed
 from bot.threads.thread import Thread
 from classifier.values.project import Project
 from knowledge_base.errors import InputError

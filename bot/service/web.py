@@ -20,7 +20,7 @@ from bot.github.update import Address
 from bot.service import metrics
 from bot.service.job import Job
 from bot.threads.events import ACTIONS, is_relevant
-from bot.threads.quick_screen import screen
+from classifier.reading.search import passes_screen
 
 TIMEOUT_SECONDS = 5.0  # GitHub waits ten seconds for an answer.
 MAX_BATCH = 100
@@ -116,7 +116,7 @@ def _receive(secret: bytes, inbox: Inbox) -> str:
         return "bad_signature"
     event = headers.get("X-GitHub-Event", "")
     try:
-        if event not in ACTIONS or not is_relevant(event, payload := _parse(body), screen):
+        if event not in ACTIONS or not is_relevant(event, payload := _parse(body), passes_screen):
             return "ignored"
         # The header is not signed, so alone it could make one delivery pass for another.
         guid = re.sub(r"[^\w-]", "", headers.get("X-GitHub-Delivery", "")[:64])

@@ -26,7 +26,7 @@ from bot.github.files import file_reader
 from bot.github.releases import RepositoryReleases
 from bot.sources.records import Fields, Records, SourceProblem
 from bot.sources.store import Part, ThreadStore
-from classifier.reading.screen import mentions_failure
+from classifier.reading.search import passes_screen
 from classifier.values.project import Project
 from classifier.values.wording import without_tokens
 from knowledge_base.errors import InputError
@@ -186,7 +186,7 @@ class RepositoryReader:
                 self._keep(store, number, Part.ISSUE, issue)
                 # Who set a label matters only where there is a failure, which spares most requests.
                 text = f"{issue['title']}\n{issue['body']}"
-                if is_new and issue["labels"] and mentions_failure(text):
+                if is_new and issue["labels"] and passes_screen(text):
                     self._fetch_again(store, number, Part.EVENT)
         for comment in self._changes(store, "issues/comments", {}):
             if comment.get("html_url", "").split("/")[-2:-1] != ["pull"]:

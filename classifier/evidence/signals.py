@@ -5,7 +5,7 @@ A label is a signal `KEY:VALUE`, which says which of a known set of things a fai
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 
 from classifier.evidence.binaries import FINDINGS
 from classifier.evidence.computed import COMPUTED
@@ -13,7 +13,7 @@ from classifier.evidence.conditions import Label, SignalRegistry
 from classifier.evidence.evidence import Evidence
 from classifier.evidence.subject import Location, location_of
 from classifier.reading.failures.shapes import SHAPES
-from classifier.reading.text import Cues
+from classifier.reading.search import Patterns, compiled
 from classifier.values.environment import MACHINE_FACTS
 from classifier.values.failure import Clue, Route, Stage
 from knowledge_base.binaries.symbols import StringAbi, SymbolKind
@@ -25,8 +25,6 @@ from knowledge_base.records.settings import Facility, settings
 from knowledge_base.values.build import Origin
 from knowledge_base.values.need import FailureKind, FileProblem, GpuProblem, Guarded
 from knowledge_base.values.platform import Processor, System
-
-_compiled = cache(re.compile)
 
 
 def _one_of(values: Iterable[object], value_of: Callable[[Evidence], object]) -> Label:
@@ -85,30 +83,18 @@ LABELS = {
 }
 
 
-@cache
-def _beginning(pattern: str) -> str:
-    """The plain letters with which every match of a pattern begins, which may be none."""
-    return str(re.findall(r"[\w /=>-]*(?![?*{])", pattern)[0])
-
-
-_CUES = Cues(
-    cue
-    for signal in text_signals().values()
-    for cue in (*signal.words, *map(_beginning, signal.text))
-    if cue
+_IN_WORDS = Patterns(
+    (name, pattern)
+    for name, signal in text_signals().items()
+    for pattern in (*map(re.escape, signal.words), *signal.text)
 )
-_cues_in = lru_cache(maxsize=1)(_CUES.first_places)
+_seen_in = lru_cache(maxsize=1)(_IN_WORDS.found_in)
 
 
-def _is_seen(signal: TextSignal, evidence: Evidence) -> bool:
-    failure, text = evidence.failure, evidence.lowered
-    places = _cues_in(text)
-    if not places.keys().isdisjoint(signal.words):
+def _is_seen(name: str, signal: TextSignal, evidence: Evidence) -> bool:
+    failure = evidence.failure
+    if name in _seen_in(evidence.lowered):
         return True
-    for pattern in signal.text:
-        cue = _beginning(pattern)
-        if (not cue or cue in places) and _compiled(pattern).search(text, places.get(cue, 0)):
-            return True
     if signal.file:
         return _matches(signal.file, (failure.needed_by or "").lower())
     if signal.provider:
@@ -122,9 +108,9 @@ def _is_seen(signal: TextSignal, evidence: Evidence) -> bool:
 
 
 def _matches(pattern: str, name: str) -> bool:
-    return bool(name and _compiled(pattern).search(name))
+    return bool(name and compiled(pattern).search(name))
 
 
-_IN_TEXT = {name: partial(_is_seen, signal) for name, signal in text_signals().items()}
+_IN_TEXT = {name: partial(_is_seen, name, signal) for name, signal in text_signals().items()}
 
 SIGNALS = SignalRegistry(COMPUTED, LABELS).extended(_IN_TEXT)

@@ -10,7 +10,7 @@ from classifier.reading.failures.messages import Message, find_messages, lower_i
 from classifier.reading.failures.tracebacks import failed_import
 from classifier.reading.outcome import reports_no_change, reports_success
 from classifier.reading.paste import unpaste, without_instructions
-from classifier.reading.screen import mentions_failure
+from classifier.reading.search import passes_screen
 from classifier.values.failure import FailedImport
 
 # The cache holds posts of this many characters in all, which is 128 of the longest on GitHub.
@@ -28,7 +28,7 @@ class Post:
 
     @cached_property
     def mentions_failure(self) -> bool:
-        return mentions_failure(self.pasted)
+        return passes_screen(self.pasted)
 
     @cached_property
     def reports_success(self) -> bool:

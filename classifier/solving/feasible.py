@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from classifier.evidence.evidence import Evidence
+from classifier.reading.search import Patterns
 from classifier.values.environment import Environment
 from classifier.values.plan import (
     AS_INSTALLED,
@@ -26,13 +27,18 @@ _USUAL_MANAGERS = {
     System.MACOS: PackageManager.BREW,
     System.WINDOWS: PackageManager.WINGET,
 }
-_IN_VAIN = re.compile(
-    r"\btried\b|\balready\b|\bno (?:difference|luck|avail|effect|change)|\bstill\b|same error"
-    r"|(?:n't|not|nothing|neither) (?:help|work|fix|solve|change)|没用|无效|还是|仍然"
+_IN_VAIN = Patterns(
+    enumerate(
+        (
+            r"\btried\b|\balready\b|\bno (?:difference|luck|avail|effect|change)|\bstill\b",
+            r"(?:n't|not|nothing|neither) (?:help|work|fix|solve|change)",
+            "same error|没用|无效|还是|仍然",
+        )
+    )
 )
 _WORD = re.compile(r"[^\s`'\",;()]{0,200}[^\s`'\",;().:]")
-# A line that ends in a colon speaks of this many after it.
-_LINES_INTRODUCED = 6
+# A line that ends in a colon speaks of six after it.
+_LINES = re.compile(r".*(?:\n.*){0,6}")
 
 
 def has_form(plan: Plan, environment: Environment) -> bool:
@@ -86,11 +92,13 @@ def _has_form(step: Step, environment: Environment) -> bool:
 @lru_cache(maxsize=1)
 def _attempts(lowered: str) -> str:
     """The lines in which the reporter tells of something that they did in vain."""
-    lines, said = lowered.splitlines(), []
-    for number, line in enumerate(lines):
-        if _IN_VAIN.search(line):
-            more = _LINES_INTRODUCED if line.rstrip().endswith(":") else 0
-            said += lines[number : number + 1 + more]
+    said, read = [], 0
+    for place in sorted(match.start() for _, match in _IN_VAIN.matches(lowered)):
+        if place >= read:
+            start = lowered.rfind("\n", 0, place) + 1
+            line, *below = next(_LINES.finditer(lowered, start))[0].split("\n")
+            said += [line, *below] if line.rstrip().endswith(":") else [line]
+            read = start + len(line)
     return "\n".join(said)
 
 

@@ -1,19 +1,16 @@
 """Makes the typed environment from single facts, whether a report or the doctor gave them."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 
-from packaging.utils import canonicalize_name
-
+from classifier.reading.environment.mentions import from_no_index
 from classifier.reading.environment.outputs import A_BUILDS_NAME
+from classifier.reading.environment.setting import read_setting
 from classifier.reading.platforms import processor_named
-from classifier.reading.text import ends_of
 from classifier.values.environment import Environment, Fact, Gpu, Installed, is_fact, package_in
 from classifier.values.failure import Failure
 from knowledge_base.records.ngc import ngc_images
-from knowledge_base.records.packages import package_named
 from knowledge_base.records.release_wheels import with_true_abi
-from knowledge_base.records.settings import Setting, Sign, settings
 from knowledge_base.values.build import Build, CxxAbi, Origin
 from knowledge_base.values.platform import Libc, Platform, System
 from knowledge_base.values.variant import Variant
@@ -25,16 +22,7 @@ _ORIGINS = {origin.value: origin for origin in Origin} | {"conda-forge": Origin.
 _ABIS = {"true": CxxAbi.CXX11, "false": CxxAbi.OLD}
 _SYSTEMS = {system.value: system for system in System}
 
-LONGEST_PATH = 500
-
 _NGC_TAG = re.compile(r"[.+]nv(\d\d)\.(\d\d?)")
-
-_NAME = r"([a-z][\w.-]{0,63}+)"
-_DIRECT_INSTALLS = {
-    " @ ": re.compile(rf"(?m)^ *+{_NAME} @ (?:\w+\+|file:|https?:)"),
-    "#egg=": re.compile(rf"#egg={_NAME}"),
-    "project location": re.compile(rf"(?m)^ *+{_NAME} ++\d\S*+ ++(?:/|\w:)(?!\S*-packages)"),
-}
 
 # What a version says of who built it. The first that is found decides.
 _MARKS = (
@@ -71,7 +59,7 @@ def assemble_environment(
         installed={name: _installed(name, values, facts.get(name)) for name in _packages(facts)}
         | {
             name: Installed(name, values.get(name), origin=Origin.SOURCE)
-            for name in _from_no_index(lowered)
+            for name in from_no_index(lowered)
         },
         gpu=_gpu(values),
         driver_cuda=values.get("driver_cuda"),
@@ -83,13 +71,6 @@ def assemble_environment(
         library_files=paths.get("library_files", ()),
         facts={key: fact for key, fact in facts.items() if is_fact(key) or key in own_packages},
     )
-
-
-def _from_no_index(lowered: str) -> Iterator[str]:
-    """The unknown packages that a listing shows to come from a file, an address or a checkout."""
-    for cue, pattern in _DIRECT_INSTALLS.items():
-        names = map(canonicalize_name, pattern.findall(lowered) if cue in lowered else ())
-        yield from (name for name in names if not package_named(name))
 
 
 def _platform(values: Values) -> Platform:
@@ -168,31 +149,6 @@ def _ngc_image(values: Values) -> str | None:
 def _is_replaced(version: str) -> bool:
     """Whether pip has put an index's torch in the place of conda's or an NGC image's."""
     return flavour_of(version) is not None
-
-
-def read_setting(failure: Failure | None, facts: Mapping[str, str], lowered: str) -> Setting:
-    """From the failure's paths, the facts and the report's words. The doctor names the installer
-    itself, so the paths in its findings are not read."""
-    paths = (failure.needed_by, failure.provider) if failure and not failure.proof else ("", "")
-    file, provider = ((path or "")[-LONGEST_PATH:].replace("\\", "/") for path in paths)
-    text = ends_of(lowered)
-
-    def shown_by(sign: Sign) -> re.Match[str] | None:
-        in_file = re.search(sign.file, file, re.IGNORECASE)
-        holds = (
-            in_file
-            and re.search(sign.provider, provider, re.IGNORECASE)
-            and all(re.fullmatch(value, facts.get(key, "")) for key, value in sign.facts.items())
-            and (not sign.words or any(word in text for word in sign.words))
-        )
-        return in_file if holds else None
-
-    records, groups = [], dict[str, str]()
-    for record in settings().values():
-        if match := next(filter(None, map(shown_by, record.signs)), None):
-            records.append(record)
-            groups = {key: value for key, value in match.groupdict().items() if value} | groups
-    return Setting(tuple(records), groups.get("name"), groups.get("folder"))
 
 
 def flavour_of(version: str) -> str | None:

@@ -17,6 +17,7 @@ from classifier.reading.environment.sighting import (
     is_own,
     is_under_own_heading,
 )
+from classifier.reading.search import Patterns
 from classifier.reading.text import line_before
 from classifier.values.environment import MACHINE_FACTS, is_package
 from knowledge_base.records.packages import package_named, packages
@@ -70,6 +71,12 @@ _ROW = re.compile(
     r" *(?=\n|$)",
     re.ASCII,
 )
+_NAME = r"([a-z][\w.-]{0,63}+)"
+_DIRECT_INSTALLS = {
+    " @ ": rf"(?m)^ *+{_NAME} @ (?:\w+\+|file:|https?:)",
+    "#egg=": rf"#egg={_NAME}",
+    "project location": rf"(?m)^ *+{_NAME} ++\d\S*+ ++(?:/|\w:)(?!\S*-packages)",
+}
 _DISTRIBUTION = re.compile(r"[a-z](?:[a-z\d-]{0,62}[a-z\d])?")
 _DOTTED_NUMBER = re.compile(r"\.(?<=\d\.)\d[^\n]*")
 _ONLY_A_VERSION = re.compile(r"\n(?:[*`\s]{0,4}v?\d|version: )")
@@ -80,6 +87,12 @@ _LISTING_LEAD = re.compile(r"\s*(?:\[(?:pip3?|conda)\] |name: )?")
 _WIDE_GAP = re.compile(r" {2,}|\t+|==|\nversion: ")
 # A table of commands is quoted from a manual.
 _IN_A_TABLE = re.compile(r"\| `?pip3? install[^|]*$")
+# One name may begin another, as with OpenCV's.
+_VARIANTS = Patterns(
+    (package.name, re.escape(variant))
+    for package in packages()
+    for variant in sorted(package.variants, key=len, reverse=True)
+)
 
 
 @cache
@@ -155,14 +168,16 @@ def _in_sentences(
 
 def read_variants(lowered: str) -> Iterator[Sighting]:
     """A distribution such as `onnxruntime-gpu`, where it is named without a version."""
-    for package in packages():
-        if not package.variants or package.name[:6] not in lowered:
-            continue
-        # One name may begin another, as with OpenCV's.
-        for variant in sorted(package.variants, key=len, reverse=True):
-            place = lowered.find(variant)
-            if place >= 0 and is_own(line_before(lowered, place)):
-                yield Sighting(f"{package.name}_distribution", variant, "the text", Trust.PROSE)
+    for name, variant in _VARIANTS.matches(lowered, most=1):
+        if is_own(line_before(lowered, variant.start())):
+            yield Sighting(f"{name}_distribution", variant[0], "the text", Trust.PROSE)
+
+
+def from_no_index(lowered: str) -> Iterator[str]:
+    """The unknown packages that a listing shows to come from a file, an address or a checkout."""
+    for cue, pattern in _DIRECT_INSTALLS.items():
+        names = map(canonicalize_name, re.findall(pattern, lowered) if cue in lowered else ())
+        yield from (name for name in names if not package_named(name))
 
 
 def _named(word: str, lead: str = "") -> tuple[str, str | None] | None:

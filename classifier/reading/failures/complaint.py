@@ -7,7 +7,7 @@ The same words in another sense, such as an assembler's "undefined symbol", are 
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -158,7 +158,7 @@ def _weights() -> dict[str, float]:
     return msgspec.json.decode(WEIGHTS_FILE.read_bytes(), type=dict[str, float])
 
 
-def is_other_sense(message: Message, posts: Sequence[str]) -> bool:
+def is_other_sense(message: Message, posts: tuple[str, ...]) -> bool:
     """Whether the report's lower-case `posts` show that the message is not about a binary."""
     shape = message.shape
     if shape.unless and _is_in(shape.unless, posts):
@@ -168,11 +168,12 @@ def is_other_sense(message: Message, posts: Sequence[str]) -> bool:
     return _is_a_parsers_name(message, posts)
 
 
-def _is_in(pattern: str, posts: Sequence[str]) -> bool:
+@lru_cache(maxsize=16)
+def _is_in(pattern: str, posts: tuple[str, ...]) -> bool:
     return any(re.search(pattern, post[:LONGEST_CONTEXT]) for post in posts)
 
 
-def _is_a_parsers_name(message: Message, posts: Sequence[str]) -> bool:
+def _is_a_parsers_name(message: Message, posts: tuple[str, ...]) -> bool:
     failure = message.failure
     if failure.shape not in ("loader", "dyld", "ld") or not failure.symbol:
         return False

@@ -1,9 +1,10 @@
 """Finds every message of a known shape in one text, and makes a failure of each."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 
 from classifier.reading.failures.course import Outcome, outcome_of
 from classifier.reading.failures.names import LONGEST_SYMBOL, NAME_PATTERN, is_announced, read_name
@@ -16,7 +17,8 @@ from classifier.reading.failures.tracebacks import (
     last_binary,
 )
 from classifier.reading.platforms import platform_of_path, processor_named
-from classifier.reading.screen import near_cues
+from classifier.reading.screen import places_of
+from classifier.reading.search import screen_rules_met
 from classifier.reading.text import LONGEST_LINE, line_above, line_after, line_before
 from classifier.values.failure import Failure, Stage, file_name
 from knowledge_base.records.packages import distribution_spelled, package_of
@@ -54,12 +56,15 @@ class Message:
 
 
 def find_messages(text: str) -> list[Message]:
-    """In the order of the text."""
-    lowered, excerpt = lower_in_place(text), near_cues(text)
+    """In the order of the text. Only the shapes whose rule of the screen is met are tried."""
+    numbers = sorted({number for number in screen_rules_met(text) if number < len(SHAPES)})
+    lowered = lower_in_place(text) if numbers else ""
     found: list[Message] = []
     claimed: set[int] = set()
-    for shape in [shape for shape in SHAPES if shape.cue in excerpt]:
-        for message in _messages_of(shape, text, lowered):
+    for shape in map(SHAPES.__getitem__, numbers):
+        cues = islice(places_of(shape.cue, lowered), MOST_CUES_OF_A_SHAPE)
+        messages = filter(None, (_read(shape, text, cue) for cue in cues))
+        for message in islice(messages, MOST_MESSAGES_OF_A_SHAPE):
             # Two shapes can find one message by different words of it.
             places = range(message.start, min(message.end, message.start + 20))
             if claimed.isdisjoint(places):
@@ -84,17 +89,6 @@ def _unwrapped(messages: Sequence[Message]) -> list[Message]:
 def lower_in_place(text: str) -> str:
     """Lower case with every character at its old index, which only "İ" would upset."""
     return text.replace("İ", "i").lower()
-
-
-def _messages_of(shape: Shape, text: str, lowered: str) -> Iterator[Message]:
-    start, messages = -1, 0
-    for _ in range(MOST_CUES_OF_A_SHAPE):
-        start = lowered.find(shape.cue, start + 1)
-        if start < 0 or messages == MOST_MESSAGES_OF_A_SHAPE:
-            return
-        if message := _read(shape, text, start):
-            messages += 1
-            yield message
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The table of messages. To teach a new one, add a row in its kind's file and a screen phrase."""
+"""The table of messages. To teach a new one, add a row in its kind's file; then `make model`."""
 
 from classifier.reading.failures.shapes import (
     gpu_code,

@@ -85,7 +85,8 @@ ROWS = (
         "not found",
         rf"(?:\s*\(required by {_NEEDED_BY})?",
         before=rf"(?:version {QUOTE}|(?<!\w)(?=GLIBC_|GLIBCXX_|CXXABI_))"
-        rf"(?P<tag>[a-z][\w+.]*[_.]\w*\d[\w.]*|\w+_PRIVATE\w*){QUOTE}\s{{1,4}}",
+        r"(?P<tag>[a-z][\w+.]{0,40}[_.]\w{0,20}\d[\w.]{0,20}|\w{1,40}_PRIVATE\w{0,20})"
+        rf"{QUOTE}\s{{1,4}}",
     ),
     _version("required by", r" (?P<needed_by>\S+) not found", before=rf"version {_TAG} "),
     # A title is often cut before "not found".
@@ -128,7 +129,7 @@ ROWS = (
     _windows(
         "windows",
         "entry",
-        rf" ?point\s+(?!not found)(?:(?=could not)|(?:of the )?NAME)"
+        rf" ?point\s+(?!not found)(?:(?=could not|can ?not)|(?:of the )?NAME)"
         rf"(?s:.{{0,60}}?)(?:located|found)\s+in"
         rf"(?s:.{{0,30}}?)dynamic(?:(?s:.{{0,200}}?){_DLL})?",
     ),

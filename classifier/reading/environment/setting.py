@@ -1,0 +1,34 @@
+"""Tells how the failing file was installed, and what runs it."""
+
+import re
+from collections.abc import Mapping
+
+from classifier.reading.search import Phrases, compiled
+from classifier.reading.text import ends_of
+from classifier.values.failure import Failure
+from knowledge_base.records.settings import Setting, SettingRecord, settings
+
+LONGEST_PATH = 500
+
+_SIGNS = [(name, sign) for name, record in settings().items() for sign in record.signs]
+_WORDS = Phrases(word for _, sign in _SIGNS for word in sign.words)
+
+
+def read_setting(failure: Failure | None, facts: Mapping[str, str], lowered: str) -> Setting:
+    """From the failure's paths, the facts and the report's words. The doctor names the installer
+    itself, so the paths in its findings are not read."""
+    paths = (failure.needed_by, failure.provider) if failure and not failure.proof else ("", "")
+    file, provider = ((path or "")[-LONGEST_PATH:].replace("\\", "/") for path in paths)
+    words = _WORDS.found_in(ends_of(lowered))
+    records, groups = dict[str, SettingRecord](), dict[str, str]()
+    for name, sign in _SIGNS:
+        if (sign.words and words.isdisjoint(sign.words)) or name in records:
+            continue
+        if (
+            (match := compiled(sign.file, re.IGNORECASE).search(file))
+            and compiled(sign.provider, re.IGNORECASE).search(provider)
+            and all(compiled(one).fullmatch(facts.get(key, "")) for key, one in sign.facts.items())
+        ):
+            records[name] = settings()[name]
+            groups = {key: value for key, value in match.groupdict().items() if value} | groups
+    return Setting(tuple(records.values()), groups.get("name"), groups.get("folder"))
