@@ -8,11 +8,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["classifier"]):
-    from classifier.doctor.installation.environment import public_facts
     from classifier.doctor.installation.interpreter import Interpreter
     from classifier.doctor.installation.site import Site
     from classifier.doctor.installation.targets import whole_environment
-    from knowledge_base.values.platform import Processor
+    from classifier.doctor.installed import public_facts
+    from classifier.doctor.loader.search import LoaderSettings
 
 METADATA = ("METADATA", "RECORD", "INSTALLER", "top_level.txt", "direct_url.json")
 FILES = (
@@ -28,15 +28,16 @@ def read(data: bytes) -> None:
         for name, content in zip(FILES, data.split(b"|"), strict=False):
             Path(folder, name).parent.mkdir(exist_ok=True)
             Path(folder, name).write_bytes(content)
-        site = Site(Interpreter("python", "3.11.7", folder, (), (folder,), (".so",)), {})
+        site = Site(
+            Interpreter(sys.executable, "3.11.7", folder, (), (folder,), (".so",)), LoaderSettings()
+        )
         package = site.package(Path(folder, "torch"))
         package.imports("a")
         package.imports_first(Path("_C.so"), asked_for=False)
         with suppress(OSError):  # The doctor reports these as bad input.
-            site.with_requirements(
-                [part for each in whole_environment(site) for part in each.parts]
-            )
-            public_facts(site, Processor.X86_64, "2.36", None)
+            whole_environment(site)
+            site.inventory.with_requirements(site.distributions)
+            public_facts(site, None)
 
 
 if __name__ == "__main__":

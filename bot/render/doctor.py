@@ -117,7 +117,7 @@ def for_the_public(examination: Examination, home: Path) -> Examination:
         notes=tuple(
             private(e) for e in examination.notes if not e.startswith((UNMET_RANGES, OVERWRITTEN))
         ),
-        private=None,
+        site=None,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from classifier.doctor.installation.environment import PrivateFacts
+from classifier.doctor.installation.site import Site
 from classifier.values.diagnosis import Exporter
 from classifier.values.failure import Clue, Failure
 from knowledge_base.values.build import Build
@@ -69,7 +69,7 @@ class Examination:
     files_checked: int = 0
     facts: Mapping[str, str] = field(default_factory=dict)
     """What may be said of the environment in public."""
-    private: PrivateFacts | None = None
+    site: Site | None = None
     """The rest of it, for the plan. None where nothing failed, or the result is for the public."""
     failing: frozenset[str] = frozenset()
     """The targets that would not load, also where the fault is in another's file."""
@@ -103,7 +103,7 @@ class Examination:
             (*self.wheels, *other.wheels),
             self.files_checked + other.files_checked,
             self.facts or other.facts,
-            self.private or other.private,
+            self.site or other.site,
             self.failing | other.failing,
         )
 

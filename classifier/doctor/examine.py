@@ -9,17 +9,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from classifier.doctor.examination import Examination
-from classifier.doctor.imports import ImportSimulator
 from classifier.doctor.installation.interpreter import Interpreter
 from classifier.doctor.installation.site import Site
 from classifier.doctor.installation.targets import resolve_target, site_folder_of, whole_environment
-from classifier.doctor.installed import InstalledCheck
+from classifier.doctor.installed import check_installed
 from classifier.doctor.loader.search import LoaderSettings
-from classifier.doctor.loader.shared_object import ObjectCache
+from classifier.doctor.loader.shared_object import system_of
 from knowledge_base.archives import is_archive_name
-from knowledge_base.binaries.binary import Format
-from knowledge_base.binaries.formats import format_of, opened
-from knowledge_base.catalogue.exports import shipped_index
 from knowledge_base.errors import InputError
 from knowledge_base.values.library_name import library_name
 from knowledge_base.values.platform import System
@@ -46,24 +42,22 @@ def _examinations(
     names: Sequence[str],
     interpreter: Interpreter,
     settings: LoaderSettings,
-    previous: Sequence[str] = (),
+    previous: Sequence[str],
 ) -> Iterator[Examination]:
-    objects, index = ObjectCache(interpreter.platform), shipped_index()
     named = _expanded(names)
-    programs = {name: kind for name in named if (kind := _program_format(name))}
+    programs = {name: system for name in named if (system := _program_system(name))}
     # Alone, a program for this system is checked against this machine.
     is_release = previous or named != list(names) or any(map(is_archive_name, named))
-    local = [name for name, kind in programs.items() if kind is objects.format and not is_release]
+    local = [name for name in programs if programs[name] is interpreter.system and not is_release]
     downloads = [name for name in named if is_archive_name(name) or name in programs.keys() - local]
     installed = [name for name in named if name not in downloads]
     if previous and not downloads:
         raise InputError("--previous goes with a wheel, an archive or a program.")
     if installed or not downloads:
         first = [] if interpreter.was_named else _own_site_folders(installed, interpreter)
-        site = Site(interpreter, settings.variables, first)
+        site = Site(interpreter, settings, first)
         targets = [resolve_target(name, site) for name in installed] or whole_environment(site)
-        machine = InstalledCheck(ImportSimulator(site, settings, objects), index)
-        yield machine.run(targets, are_in_order=bool(installed))
+        yield check_installed(site, targets, is_survey=not installed)
     if downloads or local:
         from classifier.doctor.gate import check  # Its imports would slow the rest.
 
@@ -71,7 +65,7 @@ def _examinations(
         new, old = (list(map(Path, each)) for each in (downloads, _expanded(previous)))
         # The gate reads wheels for Linux as ELF, wherever it runs.
         on_linux = replace(interpreter, system=System.LINUX)
-        yield from check.check_downloads(new, old, on_linux, settings, ObjectCache())
+        yield from check.check_downloads(new, old, on_linux, settings)
 
 
 def _expanded(names: Sequence[str]) -> list[str]:
@@ -88,15 +82,13 @@ def _downloads_in(folder: Path) -> list[str]:
     return [
         file
         for file in files
-        if file not in sources and (is_archive_name(file) or _program_format(file))
+        if file not in sources and (is_archive_name(file) or _program_system(file))
     ]
 
 
-def _program_format(name: str) -> Format | None:
-    if library_name(name).suffix or not os.path.isfile(name):  # noqa: PTH113
-        return None
-    with opened(Path(name)) as file:
-        return format_of(file.read(8))
+def _program_system(name: str) -> System | None:
+    is_file = os.path.isfile(name)  # noqa: PTH113
+    return system_of(Path(name)) if is_file and not library_name(name).suffix else None
 
 
 def _own_site_folders(names: Sequence[str], interpreter: Interpreter) -> list[Path]:

@@ -1,22 +1,22 @@
 """The frameworks that extensions rely on, and which of their releases a binary loads on."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Iterable
+from functools import cache, cached_property, lru_cache
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec import Struct
 
-from classifier.doctor.installation.package import ImportPackage
+from classifier.doctor.installation.package import read_text, stem
 from classifier.doctor.installation.site import Site
-from classifier.doctor.loader.shared_object import SharedObject
 from knowledge_base.binaries.binary import Binary
 from knowledge_base.binaries.elf import ElfFile
-from knowledge_base.catalogue.exports import ExportIndex
+from knowledge_base.catalogue.exports import shipped_index
 from knowledge_base.records.packages import HostBinaries, packages
-from knowledge_base.values.build import Answer
 from knowledge_base.values.library_name import library_name
-from knowledge_base.values.versions import minor_of
+
+_TORCH_SETTING = re.compile(r"^(__version__|cuda|hip)\b[^=\n]*= *['\"]([\w.+]+)", re.MULTILINE)
 
 
 class Host(Struct, frozen=True, eq=False):
@@ -67,69 +67,61 @@ def host_needed_by(file: ElfFile | Binary) -> Host | None:
     return next(linked, None) or next(used, None)
 
 
-def taken_from_outside(
-    libraries: Iterable[SharedObject], shipped: Collection[SharedObject]
-) -> frozenset[str]:
-    """Imports that the package does not answer itself. One with a version is never the host's."""
-    return frozenset(
-        symbol.name
-        for library in libraries
-        for symbol in library.imports
-        if not symbol.version and not any(other.exports(symbol.name) for other in shipped)
-    )
+def host_version(site: Site, host: Host) -> str | None:
+    """The metadata comes first: it has a tag such as `+cu124` only where the wheel's name had."""
+    installed = filter(None, map(site.inventory.package, host.distributions))
+    stated = torch_settings(site).get("__version__") if host.name == "torch" else None
+    return next((each.version for each in installed), stated)
+
+
+def torch_settings(site: Site) -> dict[str, str]:
+    file = site.locate("torch.version")
+    return dict(_TORCH_SETTING.findall(read_text(file))) if file else {}
+
+
+class HostExtensions:
+    """Those of a package's files that extend a host. They were built together, so all of them say
+    more than one."""
+
+    def __init__(self, host: Host, site: Site, shipped: Iterable[Path]) -> None:
+        self._host, self._site = host, site
+        self._shipped = dict(site.objects.readable(shipped))
+        self.paths = [
+            path for path, each in self._shipped.items() if host_needed_by(each.file) is host
+        ]
+
+    @cached_property
+    def releases(self) -> tuple[str, ...]:
+        """Those that all but the strays load on. Empty where the index knows of none, as for a
+        binary that was built for a nightly."""
+        return self._fitting(self.paths) or self._fitting(
+            path for path in self.paths if not self.is_stray(path)
+        )
+
+    def is_stray(self, path: Path) -> bool:
+        """Whether it is a library that fits no release and that nothing names, such as a test's."""
+        library = self._shipped[path]
+        return (
+            path.name.startswith("lib")
+            and not library.is_python_module
+            and not any(path.name in other.file.needed for other in self._shipped.values())
+            and any(self._host.symbols.match(symbol.name) for symbol in library.imports)
+            and not self._fitting([path])
+            and not self._site.package_of(path).mentions(stem(path.name).rstrip("0123456789"))
+        )
+
+    def _fitting(self, paths: Iterable[Path]) -> tuple[str, ...]:
+        """A symbol that has a version, or that the package itself defines, is never the host's."""
+        names = {e.name for path in paths for e in self._shipped[path].imports if not e.version}
+        for library in self._shipped.values():
+            names = set(filterfalse(library.exports, names))
+        return _releases_exporting(self._host.name, frozenset(names))
 
 
 @lru_cache(maxsize=64)
-def fitting_releases(imports: frozenset[str], host: Host, index: ExportIndex) -> tuple[str, ...]:
-    """Empty where the index knows of none, as for a binary that was built for a nightly."""
-    exporting = (index.releases_exporting(host.name, name) for name in sorted(imports))
+def _releases_exporting(host: str, symbols: frozenset[str]) -> tuple[str, ...]:
+    index = shipped_index()
+    exporting = (index.releases_exporting(host, name) for name in sorted(symbols))
     known = [releases for releases in exporting if releases is not None]
     common = frozenset.intersection(*known) if known else frozenset()
-    return tuple(release for release in index.releases(host.name) if release in common)
-
-
-def common_releases(
-    shipped: Mapping[Path, SharedObject], site: Site, host: Host, index: ExportIndex
-) -> tuple[str, ...]:
-    """The releases that all of the host's extensions among these files load on, but for strays."""
-
-    def fitting(paths: Iterable[Path]) -> tuple[str, ...]:
-        imports = taken_from_outside(map(shipped.__getitem__, paths), shipped.values())
-        return fitting_releases(imports, host, index)
-
-    extensions = [path for path, library in shipped.items() if host_needed_by(library.file) is host]
-    return fitting(extensions) or fitting(
-        path
-        for path in extensions
-        if not is_stray(path, shipped, site.package_of(path), host, index)
-    )
-
-
-def is_stray(
-    path: Path,
-    shipped: Mapping[Path, SharedObject],
-    package: ImportPackage,
-    host: Host,
-    index: ExportIndex,
-) -> bool:
-    """Whether it is a library that fits no release and that nothing names, such as a test's."""
-    library = shipped[path]
-    return (
-        path.name.startswith("lib")
-        and not library.is_python_module
-        and not any(path.name in other.file.needed for other in shipped.values())
-        and any(host.symbols.match(symbol.name) for symbol in library.imports)
-        and not fitting_releases(taken_from_outside([library], shipped.values()), host, index)
-        and not package.mentions(path)
-    )
-
-
-def is_among(installed: str | None, releases: Collection[str]) -> Answer:
-    """A patch release that the index has not read is ruled out only with its whole series."""
-    version = (installed or "").partition("+")[0]
-    if not version or not releases:
-        return Answer.UNKNOWN
-    if version in releases:
-        return Answer.YES
-    series = {minor_of(release) for release in releases}
-    return Answer.UNKNOWN if minor_of(version) in series else Answer.NO
+    return tuple(release for release in index.releases(host) if release in common)

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,8 +13,7 @@ from classifier.doctor.hosts import Host, host_named, host_needed_by, hosts
 from classifier.doctor.installation.package import ImportPackage, is_library_name
 from classifier.doctor.installation.site import Site
 from classifier.doctor.loader.process import Process, UnmetNeed
-from classifier.doctor.loader.search import LoadedObject, LoaderSettings
-from classifier.doctor.loader.shared_object import ObjectCache
+from classifier.doctor.loader.search import LoadedObject
 from knowledge_base.binaries.elf import ElfFile
 from knowledge_base.errors import InputError
 from knowledge_base.values.platform import System
@@ -22,6 +21,7 @@ from knowledge_base.values.platform import System
 
 class LoadAttempt(Struct, frozen=True):
     root: Path
+    site: Site
     package: ImportPackage
     process: Process
     unmet: tuple[UnmetNeed, ...]
@@ -29,18 +29,24 @@ class LoadAttempt(Struct, frozen=True):
     """The framework that was imported first, or should have been."""
     host_too_late: bool = False
 
+    @property
+    def lacks_library(self) -> bool:
+        return any(each.is_library for each in self.unmet)
+
+    @property
+    def is_for_python(self) -> bool:
+        return bool(self.host) or self.site.objects.get(self.root).is_python_module
+
 
 class ImportSimulator:
-    def __init__(self, site: Site, settings: LoaderSettings, objects: ObjectCache) -> None:
-        self.site, self.settings, self.objects = site, settings, objects
-        self._imported: dict[Host, Process] = {}
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.attempt, self.after_import = cache(self._attempt), cache(self._after_import)
 
     @cached_property
     def python(self) -> Process:
         """The interpreter before the import."""
-        process = self._start(
-            Path(self.site.interpreter.program or self.site.interpreter.executable)
-        )
+        process = self._start(self.site.program)
         # It has just run, so it lacks nothing that it uses.
         process.unmet.clear()
         return process
@@ -48,34 +54,27 @@ class ImportSimulator:
     @cached_property
     def node(self) -> Process | None:
         """The Node.js on PATH, unless that is only a script that starts one."""
-        found = shutil.which("node", path=self.settings.variables.get("PATH", ""))
-        return next(
-            (
-                self._start(path)
-                for path, _ in self.objects.readable(map(Path, filter(None, [found])))
-            ),
-            None,
-        )
+        found = shutil.which("node", path=self.site.settings.variables.get("PATH", ""))
+        is_program = found and any(self.site.objects.readable([Path(found)]))
+        return self._start(Path(found)) if found and is_program else None
 
     def after_opening(self, roots: Iterable[Path]) -> "ImportSimulator":
         """A simulator whose interpreter has already imported those of the files that it can."""
         simulator = self
         for root in roots:
             if not (attempt := simulator.attempt(root)).unmet:
-                simulator = ImportSimulator(self.site, self.settings, self.objects)
+                simulator = ImportSimulator(self.site)
                 simulator.python = attempt.process
         return simulator
 
-    def attempt(self, root: Path, *, asked_for: bool = False) -> LoadAttempt:
-        package = self.site.package_of(root)
-        file = self.objects.get(root).file
-        if root.suffix == ".node" and self.node:
-            process = self.node.dlopen(root)
-            return LoadAttempt(root, package, process, tuple(process.unmet))
+    def _attempt(self, root: Path, asked_for: bool = False) -> LoadAttempt:
+        """`asked_for`: it is imported by its own name, and not through its package's code."""
+        package, file = self.site.package_of(root), self.site.objects.get(root).file
         is_program = file.interpreter if isinstance(file, ElfFile) else file.is_program
-        if is_program and not is_library_name(root.name):
-            started = self._start(root)
-            return LoadAttempt(root, package, started, tuple(started.unmet))
+        node = self.node if root.suffix == ".node" else None
+        if node or (is_program and not is_library_name(root.name)):
+            process = node.dlopen(root) if node else self._start(root)
+            return LoadAttempt(root, self.site, package, process, tuple(process.unmet))
         host = self._installed(host_named(package.name), host_needed_by(file))
         if not host:
             alone = self._open(root, package, None)
@@ -90,13 +89,13 @@ class ImportSimulator:
         return hosted
 
     def _start(self, program: Path) -> Process:
-        library = self.objects.get(program)
+        library = self.site.objects.get(program)
         if library.is_elf and "ld-musl" in (library.elf.interpreter or ""):
             raise InputError(
                 f"{program} uses musl, and the doctor knows only glibc's loader. "
                 "Give the error message to `triage diagnose` instead."
             )
-        return Process(program, self.settings, self.objects)
+        return Process(program, self.site.settings, self.site.objects)
 
     def _installed(self, *candidates: Host | None) -> Host | None:
         return next((host for host in candidates if host and self.site.locate(host.name)), None)
@@ -110,25 +109,20 @@ class ImportSimulator:
         before = self.after_import(host) if host else self.python
         process = before.dlopen(root, opened_by_path=partial(self._opened_by_path, package, host))
         unmet = (each for each in process.unmet if not _made_global(each, package, process))
-        return LoadAttempt(root, package, process, tuple(unmet), host)
+        return LoadAttempt(root, self.site, package, process, tuple(unmet), host)
 
-    def after_import(self, host: Host) -> Process:
-        if host not in self._imported:
-            process = self.python
-            package = self.site.package(self.site.locate(host.name) or Path())
-            opened_by_path = partial(self._opened_by_path, package, None)
-            for pattern in (*host.binaries.opens_globally, *host.binaries.opens):
-                files = package.root.glob(re.sub(r"\*?so$", "*", pattern))
-                for path in sorted(each for each in files if is_library_name(each.name))[:1]:
-                    globally = pattern in host.binaries.opens_globally
-                    process = process.dlopen(
-                        path,
-                        globally=globally,
-                        opened_by_path=opened_by_path,
-                        settled=partial(self._settled, host),
-                    )
-            self._imported[host] = process
-        return self._imported[host]
+    def _after_import(self, host: Host) -> Process:
+        process, package = self.python, self.site.package(self.site.locate(host.name) or Path())
+        for pattern in (*host.binaries.opens_globally, *host.binaries.opens):
+            files = package.root.glob(re.sub(r"\*?so$", "*", pattern))
+            if path := min((each for each in files if is_library_name(each.name)), default=None):
+                process = process.dlopen(
+                    path,
+                    globally=pattern in host.binaries.opens_globally,
+                    opened_by_path=partial(self._opened_by_path, package, None),
+                    settled=partial(self._settled, host),
+                )
+        return process
 
     def _settled(
         self, host: Host, scope: Sequence[LoadedObject]
@@ -150,9 +144,8 @@ class ImportSimulator:
             yield from self._in_added_folders(package, name)
         if own and package.opens_libraries():
             yield from own
-        if (shared := site.library_folder / key(name)).exists() and package.opens_libraries(
-            shared.name
-        ):
+        shared = site.library_folder / key(name)
+        if shared.exists() and package.opens_libraries(shared.name):
             yield shared
         for owner, path in site.libraries_like(name):
             if key(path.name) != key(name) or owner is package:
@@ -169,7 +162,7 @@ class ImportSimulator:
         for each in site.distributions_of([package.root]):
             yield from filter(Path.is_file, site.distributions[each].recorded_files_named(name))
         shared = site.library_folder / name
-        if shared.is_file() and (site.conda_packages or package.opens_libraries()):
+        if shared.is_file() and (site.inventory.conda_packages or package.opens_libraries()):
             yield shared
         # This also covers CUDA_PATH, since NVIDIA's installer puts that on PATH.
         for folder in () if self.python.search.is_given(name) else site.program_folders:

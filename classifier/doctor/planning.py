@@ -1,6 +1,6 @@
 """From the failures to one plan for all of them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -12,14 +12,17 @@ from classifier.advice.repair import combined_fixes
 from classifier.diagnose import diagnose_failures
 from classifier.doctor.examination import Examination
 from classifier.doctor.hosts import host_named
-from classifier.doctor.installation.environment import PrivateFacts
+from classifier.doctor.installation.inventory import Inventory
+from classifier.doctor.installation.site import Site
 from classifier.findings.block import as_facts
 from classifier.reading.environment.assemble import assemble_environment
 from classifier.values.diagnosis import Diagnosis, Fix
+from classifier.values.environment import Environment, Installed
 from classifier.values.failure import Clue, Failure
 from classifier.values.plan import Install, InstallNative, Remove, Requirement, Step
 from knowledge_base.catalogue.builds import shipped_catalogue
-from knowledge_base.records.packages import package_named
+from knowledge_base.records.packages import package_named, record_name
+from knowledge_base.values.build import Origin
 from knowledge_base.values.need import Requires
 from knowledge_base.values.platform import PackageManager
 
@@ -46,33 +49,74 @@ def plan(
 ) -> DoctorPlan:
     """A fix that was `tried` is not offered again."""
     environment = assemble_environment(as_facts(examination.facts), examination.failures[0])
-    private = examination.private
-    if private:
-        environment = private.added_to(environment)
+    if site := examination.site:
+        environment = _with_private_facts(environment, site)
     diagnoses = []
-    with _published(private.provenance) if look_up and private else nullcontext() as source:
+    with _published(site) if look_up and site else nullcontext() as source:
         for failures in examination.by_package()[:MOST_DIAGNOSES]:
             diagnosis = diagnose_failures(_one_of_each_kind(failures), environment, source=source)
-            fixes = _fitted(diagnosis, failures[0], private) if private else diagnosis.fixes
+            fixes = _fitted(diagnosis, failures[0], site) if site else diagnosis.fixes
             untried = tuple(dict.fromkeys(fix for fix in fixes if fix not in tried))
             diagnoses.append(replace(diagnosis, fixes=untried))
     problems = tuple(source.problems) if source else ()
     return DoctorPlan(tuple(diagnoses), combined_fixes(diagnoses), problems)
 
 
-def _published(unpublished: Collection[str]) -> "LookUp":
+def _with_private_facts(public: Environment, site: Site) -> Environment:
+    """With what only the user's own terminal shows: every package, and the loader's settings."""
+    installed, inventory = dict(public.installed), site.inventory
+    for own in sorted({*inventory.distributions, *inventory.conda_names}):
+        if own in inventory.distributions or own not in inventory.overwritten.values():
+            name = record_name(own)
+            known = public.installed.get(name)
+            is_same = known and known.distribution == own
+            # The public facts hold what a version's local part says of its build.
+            described = known if known and is_same else Installed(own)
+            installed[own if known and not is_same else name] = _described(described, site)
+    # The fact `cuda` is torch's own here, and says nothing of an installed toolkit.
+    return replace(
+        public,
+        installed=installed,
+        cuda_toolkit=None,
+        search_path=tuple(site.settings.library_path),
+        preload=tuple(site.settings.preloads),
+    )
+
+
+def _described(known: Installed, site: Site) -> Installed:
+    name, inventory, requires = known.distribution, site.inventory, dict[str, str]()
+    for pin in (each for each in inventory.pins if each.holder == name):
+        requires[pin.package] = ",".join(filter(None, (requires.get(pin.package), pin.specifier)))
+    version = package.version.partition("+")[0] if (package := inventory.package(name)) else None
+    known, distribution = (
+        replace(known, version=version, requires=requires),
+        site.distributions.get(name),
+    )
+    if not distribution or inventory.is_condas(distribution):
+        return replace(known, origin=Origin.CONDA)
+    if project := distribution.project:
+        is_editable = bool(distribution.editable_project)
+        return replace(known, origin=Origin.SOURCE, project=str(project), is_editable=is_editable)
+    # A local build has a bare tag. So have some published wheels, which were only renamed, but
+    # those are in the catalogue or have a local version.
+    is_bare = any("-linux_" in tag for tag in distribution.tags) and "+" not in distribution.version
+    is_local = is_bare and name not in shipped_catalogue().distributions()
+    target = None if distribution.home in site.folders else str(distribution.home)
+    return replace(known, origin=Origin.SOURCE if is_local else known.origin, target=target)
+
+
+def _published(site: Site) -> "LookUp":
     """The name of a package that came from no index does not leave the machine."""
     from knowledge_base.catalogue.builder.releases import pip_index_url  # These are slow to import.
     from knowledge_base.catalogue.look_up import LookUp
 
-    return LookUp(
-        shipped_catalogue(), pip_index_url(), may_ask=lambda name: name not in unpublished
-    )
+    private = {name for name, each in site.distributions.items() if site.provenance(each)}
+    return LookUp(shipped_catalogue(), pip_index_url(), may_ask=lambda name: name not in private)
 
 
-def _fitted(diagnosis: Diagnosis, failure: Failure, private: PrivateFacts) -> list[Fix]:
+def _fitted(diagnosis: Diagnosis, failure: Failure, site: Site) -> list[Fix]:
     """Its fixes, in the light of what only the disk shows: who installed what, and from where."""
-    proof, need, conda, other = failure.proof, failure.need, private.conda_names, ""
+    proof, need, conda, other = failure.proof, failure.need, site.inventory.conda_names, ""
     if proof:
         other = (
             proof.other if proof.clue is Clue.OVERWRITTEN else proof.provider_distribution
@@ -82,8 +126,8 @@ def _fitted(diagnosis: Diagnosis, failure: Failure, private: PrivateFacts) -> li
         return Fix(text, CommandWriter(diagnosis.environment).script(steps), steps=steps)
 
     # conda's packages were built for conda's, so any other fix would leave a mixture.
-    if failure.distribution in conda and other in private.overwritten:
-        builds = tuple(private.overwritten[other])
+    if failure.distribution in conda and other in site.inventory.overwritten:
+        builds = tuple(_written_over(other, site.inventory))
         again = InstallNative(PackageManager.CONDA, builds, ("--force-reinstall",))
         text = f"Remove the `{other}` that was installed over conda's, and put conda's files back."
         return [written(text, Remove((other,)), again)]
@@ -96,15 +140,24 @@ def _fitted(diagnosis: Diagnosis, failure: Failure, private: PrivateFacts) -> li
             fixes.insert(0, written(text, step))
         elif not host_named(other):  # The default index may have another flavour of a host.
             fixes.append(written(text, Install((Requirement(other, need.specifier),), True)))
-    return [_from_its_origin(fix, private.provenance) for fix in fixes]
+    return [_from_its_origin(fix, site) for fix in fixes]
 
 
-def _from_its_origin(fix: Fix, provenance: Mapping[str, str]) -> Fix:
+def _written_over(name: str, inventory: Inventory) -> Iterator[str]:
+    """The exact builds of conda's whose files that distribution has replaced."""
+    files = inventory.distributions[name].files
+    for each in inventory.conda_packages.values():
+        if each.name == inventory.overwritten[name] or not files.isdisjoint(each.paths):
+            yield f"{each.name}={each.version}={each.build}"
+
+
+def _from_its_origin(fix: Fix, site: Site) -> Fix:
     """An index may hold a stranger's package under the name of one that came from elsewhere, and
     installing into a checkout or a `--target` folder deletes what else is there."""
     for step in (step for step in fix.steps if isinstance(step, Install) and not step.url):
         for each in step.requirements:
-            origin = provenance.get(each.distribution, "")
+            installed = site.distributions.get(each.distribution)
+            origin = (installed and site.provenance(installed)) or ""
             if origin and not (origin.startswith("came") and package_named(each.distribution)):
                 anew = " Use a new, empty folder." if origin.startswith("lies") else ""
                 return Fix(

@@ -65,7 +65,7 @@ def test_the_import_path_is_the_one_that_python_builds(lab, shares_system):
     lab.write("paths.pth", f"# a remark\r\n\r\n{lab.root}/one\r\nimport os; '{'x' * 300}'\r\n")
     lab.variables["PYTHONPATH"] = f"{lab.root}/two"
     listing = "import os, sys; print(*map(os.path.realpath, filter(os.path.isdir, sys.path)))"
-    site = Site(ask_interpreter(str(lab.python), lab.variables), lab.variables)
+    site = Site(ask_interpreter(str(lab.python), lab.variables), LoaderSettings(lab.variables))
     assert set(map(str, site.import_path)) == set(lab.run(lab.python, "-c", listing).stdout.split())
 
 

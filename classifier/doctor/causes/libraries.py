@@ -7,8 +7,10 @@ from pathlib import Path
 
 from classifier.doctor.hosts import host_of
 from classifier.doctor.imports import LoadAttempt
-from classifier.doctor.installation.site import Site
+from classifier.doctor.loader.process import UnmetNeed
+from classifier.doctor.loader.search import LoadedObject
 from classifier.values.failure import Clue, Failure, Proof
+from knowledge_base.records.libraries import LibraryRole, library_named
 from knowledge_base.values.causes import Cause
 from knowledge_base.values.library_name import library_name
 from knowledge_base.values.need import LibraryNeed, MachineNeed
@@ -16,21 +18,20 @@ from knowledge_base.values.platform import Platform, Processor, System
 from knowledge_base.values.versions import version_key
 
 MUSL = re.compile(r"(?:libc\.|ld-)musl|libc\.so\Z")
-_FOR_A_GPU = re.compile(r"(?:lib)?(?:torch|c10)_(cuda|hip|xpu)")
 _LIBPYTHON = re.compile(r"(?:lib)?python(\d)\.?(\d+)")
-_ROLES = {
-    Cause.PYTHON_VERSION: re.compile(r"python[\d.]*[a-z]?"),
-    Cause.GPU_DRIVER: re.compile(r"(?:nv)?cuda|nvidia-.+|nvcuvid"),
-    Cause.CUDA_TOOLKIT: re.compile(r"cudart"),
-    Cause.SYSTEM_RUNTIME: re.compile(
-        r"c|m|dl|rt|util|pthread|mvec|gcc_s|gomp|stdc\+\+|c\+\+(?:abi)?|ld-linux.*|(?:msvcp|vcruntime)140.*"
-    ),
+_SYSTEM_RUNTIME = re.compile(r"c|m|dl|rt|util|pthread|mvec|gcc_s|gomp|(?:std)?c\+\+.*|ld-linux.*")
+_CAUSES = {
+    LibraryRole.PYTHON: Cause.PYTHON_VERSION,
+    LibraryRole.NVIDIA_DRIVER: Cause.GPU_DRIVER,
+    LibraryRole.CUDA_RUNTIME: Cause.CUDA_TOOLKIT,
+    LibraryRole.VISUAL_CPP: Cause.SYSTEM_RUNTIME,
 }
 
 
-def explain_library(failure: Failure, attempt: LoadAttempt, site: Site) -> Failure:
+def explain_library(unmet: UnmetNeed, attempt: LoadAttempt) -> Failure:
+    failure = unmet.failure
     name = failure.library or ""
-    proof = _belongs_elsewhere(name, attempt, site) or _absent(failure, attempt, site)
+    proof = _belongs_elsewhere(name, attempt) or _absent(name, unmet.needer, attempt)
     if proof.clue is Clue.OTHER_PROCESSOR:
         need = MachineNeed(built_for=Platform(processor=Processor(str(proof.other))))
         return replace(failure, need=need, provider=name, proof=proof)
@@ -59,15 +60,17 @@ def _major(failure: Failure) -> tuple[tuple[int, ...], bool, str]:
     return version_key(library_name(failure.library or "").abi or "")
 
 
-def _belongs_elsewhere(name: str, attempt: LoadAttempt, site: Site) -> Proof | None:
+def _belongs_elsewhere(name: str, attempt: LoadAttempt) -> Proof | None:
     """Where the name shows that the file was built for another system, Python or framework."""
+    site, known = attempt.site, library_named(name)
     if MUSL.match(name):
         return Proof(Cause.SYSTEM_RUNTIME, Clue.OTHER_LIBC)
     python = _LIBPYTHON.match(name.lower())
     if python and ".".join(python.groups()) != site.interpreter.minor_version:
         return Proof(Cause.PYTHON_VERSION, Clue.OTHER_PYTHON, site.interpreter.minor_version)
     if attempt.host and host_of(name) is attempt.host:
-        if (gpu := _FOR_A_GPU.match(name)) and not site.libraries_like(f"libc10_{gpu[1]}"):
+        of_its_flavour = known.record.stems.split() if known and known.record.gpu else ()
+        if of_its_flavour and not any(map(site.libraries_like, of_its_flavour)):
             return Proof(Cause.BUILD_VARIANT, Clue.OTHER_FLAVOUR)
         return Proof(Cause.FRAMEWORK_VERSION, Clue.NOWHERE)
     role = cause_of_lack(name)
@@ -80,33 +83,25 @@ def _belongs_elsewhere(name: str, attempt: LoadAttempt, site: Site) -> Proof | N
     return None
 
 
-def _absent(failure: Failure, attempt: LoadAttempt, site: Site) -> Proof:
-    name = failure.library or ""
-    process, settings = attempt.process, attempt.process.search.settings
-    cache = settings.cache if site.interpreter.system is System.LINUX else {}
-    folders = [Path(str(failure.needed_by)).parent, site.library_folder]
+def _absent(name: str, needer: LoadedObject, attempt: LoadAttempt) -> Proof:
+    site, search = attempt.site, attempt.process.search
+    cache = site.settings.cache if site.interpreter.system is System.LINUX else {}
     # Before Python 3.8, a DLL on PATH was found.
-    folders += site.program_folders if site.interpreter.system is System.WINDOWS else ()
-    alike = [
+    on_path = site.program_folders if site.interpreter.system is System.WINDOWS else ()
+    folders = (needer.path.parent, site.library_folder, *on_path)
+    files = [
         *(path for folder in folders for path in sorted(folder.glob("*.*"))),
         *(path for _, path in site.libraries_like(name)),
         *(Path(entries[0][0]) for entries in cache.values()),
     ]
-    usable = [
-        path
-        for path, library in process.objects.readable(
-            p for p in alike if library_name(p.name).unnumbered == library_name(name).unnumbered
-        )
-        if library.runs_with(process.program.library)
-    ]
-    if copy := next(
-        (path for path in usable if process.search.key(path.name) == process.search.key(name)), None
-    ):
-        return Proof(Cause.LIBRARY_PATH, Clue.OFF_THE_PATH, str(copy))
-    needer = next(each for each in process.loaded if str(each.path) == failure.needed_by)
-    passed_over = (path for path, _ in process.search.copies(name, needer))
-    for _, library in process.objects.readable(passed_over):
-        return Proof(Cause.CPU_ARCHITECTURE, Clue.OTHER_PROCESSOR, library.processor.value)
+    alike = (e for e in files if library_name(e.name).unnumbered == library_name(name).unnumbered)
+    program = attempt.process.program.library
+    usable = [path for path, library in site.objects.readable(alike) if library.runs_with(program)]
+    for path in usable:
+        if search.key(path.name) == search.key(name):
+            return Proof(Cause.LIBRARY_PATH, Clue.OFF_THE_PATH, str(path))
+    for _, passed_over in site.objects.readable(path for path, _ in search.copies(name, needer)):
+        return Proof(Cause.CPU_ARCHITECTURE, Clue.OTHER_PROCESSOR, passed_over.processor.value)
     if usable:
         return Proof(Cause.MISSING_LIBRARY, Clue.OTHER_SONAME, str(usable[0]))
     return Proof(Cause.MISSING_LIBRARY, Clue.NOWHERE)
@@ -121,6 +116,7 @@ def cause_of_shadowing(library: str) -> Cause:
 def cause_of_lack(library: str) -> Cause:
     if host_of(library):
         return Cause.FRAMEWORK_VERSION
-    stem = library_name(library).stem
-    roles = (cause for cause, names in _ROLES.items() if names.fullmatch(stem))
-    return next(roles, Cause.DEPENDENCY_VERSION)
+    if _SYSTEM_RUNTIME.fullmatch(library_name(library).stem):
+        return Cause.SYSTEM_RUNTIME
+    known = library_named(library)
+    return (known and _CAUSES.get(known.record.role)) or Cause.DEPENDENCY_VERSION

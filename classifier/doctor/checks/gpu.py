@@ -1,13 +1,15 @@
 """Holds the GPU code of a package against the cards and the driver of this machine."""
 
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from msgspec import Struct
+
 from classifier.doctor.imports import LoadAttempt
-from classifier.doctor.installation.gpu import NvidiaCards
-from classifier.doctor.installation.site import Site
+from classifier.doctor.loader.search import output_of
 from classifier.doctor.loader.shared_object import SharedObject
 from classifier.values.failure import Clue, Failure
 from knowledge_base.binaries.binary import section_of
@@ -19,9 +21,25 @@ from knowledge_base.values.versions import release_numbers
 _RUNTIME = re.compile(r"(?:libcudart(?:-\w+)?\.so\.|cudart64_)(\d\d?)")
 
 
-def with_gpu_code(
-    attempts: Iterable[LoadAttempt], site: Site
-) -> dict[str, dict[Path, SharedObject]]:
+class NvidiaCards(Struct, frozen=True):
+    architectures: tuple[int, ...]
+    """One for each card, such as 120 for sm_120."""
+    driver_cuda: str | None
+    """The newest CUDA that the driver runs."""
+
+
+def ask_nvidia_smi(variables: Mapping[str, str]) -> NvidiaCards | None:
+    """None where there is no card, or no driver that answers."""
+    if not (program := shutil.which("nvidia-smi", path=variables.get("PATH", ""))):
+        return None
+    capabilities = output_of(program, "--query-gpu=compute_cap", "--format=csv,noheader")
+    if not (cards := re.findall(r"(?m)^(\d{1,2})\.(\d)$", capabilities)):
+        return None
+    cuda = re.search(r"CUDA Version *: *(\d{1,2}\.\d{1,2})", output_of(program))
+    return NvidiaCards(tuple(int(major + minor) for major, minor in cards), cuda and cuda[1])
+
+
+def with_gpu_code(attempts: Iterable[LoadAttempt]) -> dict[str, dict[Path, SharedObject]]:
     """The files that have any, by package: those that were tried, and the hosts that they load."""
     packages: dict[str, dict[Path, SharedObject]] = {}
     for attempt in attempts:
@@ -29,7 +47,7 @@ def with_gpu_code(
         wanted = {attempt.package.name, attempt.host and attempt.host.name} - {"nvidia"}
         for each in attempt.process.loaded:
             has_code = _gpu_code_size(each.library)
-            if has_code and (package := site.package_of(each.path).name) in wanted:
+            if has_code and (package := attempt.site.package_of(each.path).name) in wanted:
                 packages.setdefault(package, {})[each.path] = each.library
     return packages
 

@@ -12,7 +12,6 @@ from classifier.doctor.gate.contents import Download, Judgement, describe, regre
 from classifier.doctor.gate.wheels import check_wheel
 from classifier.doctor.installation.interpreter import Interpreter
 from classifier.doctor.loader.search import LoaderSettings
-from classifier.doctor.loader.shared_object import ObjectCache
 from classifier.values.wording import code
 from knowledge_base.errors import InputError
 
@@ -22,7 +21,6 @@ def check_downloads(
     previous: Sequence[Path],
     interpreter: Interpreter,
     settings: LoaderSettings,
-    objects: ObjectCache,
 ) -> Iterator[Examination]:
     """Each is compared with its counterpart among the files of the `previous` release."""
     earlier, checked = list(map(Download.read, previous)), 0
@@ -32,7 +30,7 @@ def check_downloads(
         judgement = Judgement(download, before)
         result = Examination(wheels=(WheelVerdict(path.name, loads_here=not download.damaged),))
         if download.tags and not download.damaged:
-            result = check_wheel(download, judgement, interpreter, settings, objects)
+            result = check_wheel(download, judgement, interpreter, settings)
         elif not download.damaged:
             for bundle in download.bundles:
                 judgement.add(bundle, [[each] for each in bundle.programs])

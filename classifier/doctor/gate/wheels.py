@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from operator import methodcaller
@@ -13,22 +13,18 @@ from classifier.doctor.gate.contents import Download, Judgement
 from classifier.doctor.gate.platform_tags import is_module, policy_of, untrue_tags
 from classifier.doctor.gate.promises import HostFit, untrue_name, untrue_numpy
 from classifier.doctor.gate.unpack import UnpackedWheel, unpacked
-from classifier.doctor.hosts import Host, host_needed_by, hosts, is_stray
-from classifier.doctor.imports import ImportSimulator
-from classifier.doctor.installation.environment import host_version
+from classifier.doctor.hosts import Host, HostExtensions, host_version, hosts
 from classifier.doctor.installation.interpreter import Interpreter
 from classifier.doctor.installation.site import Site
 from classifier.doctor.installation.targets import DoctorTarget
-from classifier.doctor.installed import InstalledCheck
+from classifier.doctor.installed import check_installed
 from classifier.doctor.loader.search import LoaderSettings
-from classifier.doctor.loader.shared_object import ObjectCache, SharedObject
 from classifier.values.diagnosis import Exporter
 from classifier.values.wording import code, listed
 from knowledge_base.binaries.binary import Binary
 from knowledge_base.bundle import Bundle, Flaw, FlawKind
 from knowledge_base.catalogue.builder.local import read_build
 from knowledge_base.catalogue.builds import shipped_catalogue
-from knowledge_base.catalogue.exports import shipped_index
 from knowledge_base.records.libraries import LibraryRole, library_named
 from knowledge_base.values.build import Build
 from knowledge_base.values.causes import Cause
@@ -44,23 +40,21 @@ def check_wheel(
     judgement: Judgement,
     interpreter: Interpreter,
     settings: LoaderSettings,
-    objects: ObjectCache,
 ) -> Examination:
     """Adds the flaws of its files to `judgement`, and returns all else."""
     with unpacked(download.path, download.tags, interpreter) as wheel:
-        site = Site(interpreter, settings.variables, first=[wheel.folder])
-        result = _check(download, judgement, wheel, ImportSimulator(site, settings, objects))
+        site = Site(interpreter, settings, first=[wheel.folder])
+        result = _check(download, judgement, wheel, site)
     shortened = methodcaller("replace", f"{wheel.folder.parent}/", "")
     failures = tuple(failure.with_paths(shortened) for failure in result.failures)
     return replace(result, failures=failures, damaged=tuple(map(shortened, result.damaged)))
 
 
 def _check(
-    download: Download, judgement: Judgement, wheel: UnpackedWheel, simulator: ImportSimulator
+    download: Download, judgement: Judgement, wheel: UnpackedWheel, site: Site
 ) -> Examination:
-    path, site = download.path, simulator.site
+    path = download.path
     paths = (file for root in wheel.roots for file in site.package(root).libraries)
-    files = dict(simulator.objects.readable(paths))
     extending = {
         file: host
         for bundle in download.bundles
@@ -68,7 +62,7 @@ def _check(
         if (host := _host_of(binary)) and wheel.folder / host.name not in wheel.roots
     }
     host = next(iter(extending.values()), None)
-    optional = sorted(_optional_files(files, host, site)) if host else []
+    optional = sorted(_optional_files(HostExtensions(host, site, paths))) if host else []
     found = read_build(path, shipped_catalogue(), without=optional)
     named = build_named(path.name) or found
     fit = HostFit(named, found, host, wheel.requirements) if host else None
@@ -81,10 +75,10 @@ def _check(
         *(fit.problems() if fit else ()),
         *untrue_numpy(found, wheel.requirements),
     )
-    obstacle = next(_obstacles(wheel, found, fit, simulator), None)
+    obstacle = next(_obstacles(wheel, found, fit, site), None)
     result = Examination(notes=(f"Not tried in this environment, since {obstacle}.",))
     if not obstacle:
-        result = _try_in_environment(DoctorTarget(path.name, wheel.roots), simulator)
+        result = _try_in_environment(DoctorTarget(path.name, wheel.roots), site)
     for bundle in download.bundles:
         weigh = partial(_stops, download, bundle, wheel, host, was_tried=not obstacle)
         judgement.add(bundle, _choices(bundle, wheel), weigh)
@@ -181,38 +175,33 @@ def _stops(
     return bool(flaw.builders_folder or (not may_be_brought and (flaw.is_certain or policies)))
 
 
-def _optional_files(files: Mapping[Path, SharedObject], host: Host, site: Site) -> set[str]:
+def _optional_files(extensions: HostExtensions) -> set[str]:
     """Stray libraries, unless the wheel has nothing else that extends the host."""
-    extensions = [path for path, library in files.items() if host_needed_by(library.file) is host]
-    index = shipped_index()
-    stray = [
-        path for path in extensions if is_stray(path, files, site.package_of(path), host, index)
-    ]
-    return {path.name for path in stray} if stray != extensions else set()
+    stray = list(filter(extensions.is_stray, extensions.paths))
+    return {path.name for path in stray} if stray != extensions.paths else set()
 
 
-def _try_in_environment(target: DoctorTarget, simulator: ImportSimulator) -> Examination:
-    result = InstalledCheck(simulator, shipped_index()).run([target])
+def _try_in_environment(target: DoctorTarget, site: Site) -> Examination:
+    result = check_installed(site, [target])
     # A machine that builds wheels seldom has the GPU that they are for.
     failures = tuple(
         each for each in result.failures if not (each.proof and each.proof.cause in _OF_THE_GPU)
     )
-    if failures != result.failures and not simulator.site.interpreter.was_named:
+    if failures != result.failures and not site.interpreter.was_named:
         unchecked = f"{code(target.name)} with a GPU, since this machine's does not suit it."
         result = replace(result, failures=failures, unchecked=(*result.unchecked, unchecked))
     return result
 
 
 def _obstacles(
-    wheel: UnpackedWheel, found: Build, fit: HostFit | None, simulator: ImportSimulator
+    wheel: UnpackedWheel, found: Build, fit: HostFit | None, site: Site
 ) -> Iterator[str]:
     """With `--python`, the user asks for a trial even where an installer would change things."""
-    site = simulator.site
     if found.platform.assumed().libc is not Libc.GLIBC:
         yield "the wheel is for another system"
     if sys.platform != "linux":
         yield "the wheel is for Linux"
-    if found.platform.processor is not simulator.python.program.library.elf.processor:
+    if found.platform.processor is not site.python.processor:
         yield "the wheel is for another processor"
     if fit and not site.locate(fit.host.name):
         yield f"it has no {fit.host.title}"

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import msgspec
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from classifier.doctor.installation.package import read_text
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 _TOP_OF_RECORD = re.compile(r"\n([^/,\n]+)")
-COMPILED = re.compile(r"\.(?:so(?:\.\d+)*|pyd|dll|dylib)(?:,|$)")
+_CONDA_SPEC = re.compile(r"([\w.-]+) ?([^\s\[]*)")
+_CONDA_CLAUSE = re.compile(r"([<>!=~]*)(.*?)(\.?\*)?")
+_COMPILED = re.compile(r"\.(?:so(?:\.\d+)*|pyd|dll|dylib)(?:,|$)")
 _METADATA_FILES = {".dist-info": "METADATA", ".egg-info": "PKG-INFO"}
 _PROJECT_FILES = ("setup.py", "pyproject.toml")
 
@@ -63,6 +66,11 @@ class InstalledDistribution:
         return self._text("INSTALLER").strip()
 
     @property
+    def is_pips(self) -> bool:
+        """Or uv's. Some of conda's recipes leave that mark too."""
+        return self.installer in ("pip", "uv")
+
+    @property
     def tags(self) -> list[str]:
         return re.findall(r"(?m)^Tag: *(\S+)", self._text("WHEEL"))
 
@@ -82,7 +90,7 @@ class InstalledDistribution:
         checkout = self.home.parent if self.home.name == "src" else self.home
         return checkout if any(map(Path.is_file, map(checkout.joinpath, _PROJECT_FILES))) else None
 
-    @property
+    @cached_property
     def editable_project(self) -> Path | None:
         origin = self._direct_url
         return None if origin and origin.dir_info and not origin.dir_info.editable else self.project
@@ -105,7 +113,7 @@ class InstalledDistribution:
 
     @property
     def is_compiled(self) -> bool:
-        return bool(COMPILED.search(self._record))
+        return bool(_COMPILED.search(self._record))
 
     @property
     def declared_modules(self) -> list[str]:
@@ -192,6 +200,7 @@ class CondaPackage(msgspec.Struct, dict=True):
     constrains: list[str] = []
     files: list[str] = []
     paths_data: _CondaFiles = msgspec.field(default_factory=_CondaFiles)
+    prefix: str = ""
 
     @property
     def full_name(self) -> str:
@@ -202,14 +211,68 @@ class CondaPackage(msgspec.Struct, dict=True):
         """The address of its channel. Empty for a package that was installed from a file."""
         return (self.url or "").rpartition(f"/{self.subdir}/")[0]
 
+    @property
+    def is_compiled(self) -> bool:
+        return any(map(_COMPILED.search, self.files))
+
+    @property
+    def paths(self) -> Iterator[Path]:
+        return map(Path, self._sizes)
+
+    @property
+    def distributions(self) -> Iterator[str]:
+        """The names of those whose metadata it installed."""
+        for file in self.files:
+            if file.endswith(("-info/METADATA", "-info/PKG-INFO")):
+                folder = Path(file).parent
+                if folder.parent.name.endswith("-packages"):
+                    yield InstalledDistribution(folder).name
+
+    def has_installed(self, distribution: InstalledDistribution) -> bool:
+        is_wheel = distribution.folder.suffix == ".dist-info"
+        file = f"{distribution.folder.as_posix()}/{'RECORD' if is_wheel else 'PKG-INFO'}"
+        if (size := self._sizes.get(file)) is None:
+            return False
+        # pip writes the same folder when it installs the same release again.
+        path = Path(file)
+        return not distribution.is_pips or (path.is_file() and size in (path.stat().st_size, 0))
+
+    def recorded_size(self, path: Path) -> int | None:
+        return self._sizes.get(path.as_posix())
+
+    def recorded_files_named(self, name: str) -> list[Path]:
+        return [Path(file) for file in self._sizes if file.endswith(f"/{name}")]
+
+    def ranges(self, installed: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Each package that it depends on, or constrains if installed, with a PEP 440 specifier."""
+        for spec in filter(None, map(_CONDA_SPEC.match, (*self.depends, *self.constrains))):
+            # A name such as `__glibc` stands for the machine.
+            if spec[1] in installed or (spec.string in self.depends and spec[1][:2] != "__"):
+                yield spec[1], _as_specifier(spec[2])
+
     @cached_property
-    def sizes(self) -> dict[str, int]:
-        """Of its files as they were installed, 0 where unstated."""
+    def _sizes(self) -> dict[str, int]:
         stated = {file.path: file.size_in_bytes for file in self.paths_data.paths}
-        return dict.fromkeys(self.files, 0) | stated
+        return {f"{self.prefix}/{file}": stated.get(file, 0) for file in (*self.files, *stated)}
 
 
 def conda_packages_in(prefix: Path) -> Iterator[CondaPackage]:
     for file in sorted(prefix.glob("conda-meta/*.json")):
         with suppress(msgspec.DecodeError, RecursionError):
-            yield msgspec.json.decode(file.read_text("utf-8-sig", "replace"), type=CondaPackage)
+            package = msgspec.json.decode(file.read_text("utf-8-sig", "replace"), type=CondaPackage)
+            package.prefix = prefix.as_posix()
+            yield package
+
+
+def _as_specifier(versions: str) -> str:
+    """conda's `1.2`, `=1.2` and `>=1.2.*` in PEP 440, which has no form for its `|`."""
+    clauses = []
+    for clause in filter(None, map(_CONDA_CLAUSE.fullmatch, versions.split(","))):
+        sign, version, star = clause.groups()
+        is_series = sign == "=" or (star and sign in ("", "==", "!="))
+        if version:
+            clauses.append(f"{sign if sign.strip('=') else '=='}{version}{'.*' * bool(is_series)}")
+    with suppress(ValueError):
+        SpecifierSet(specifier := ",".join(clauses))
+        return specifier
+    return ""

@@ -1,22 +1,17 @@
 """What an interpreter can import, worked out from folders and metadata."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
-from classifier.doctor.installation.distribution import (
-    COMPILED,
-    CondaPackage,
-    InstalledDistribution,
-    conda_packages_in,
-    distributions_in,
-)
+from classifier.doctor.installation.distribution import InstalledDistribution
 from classifier.doctor.installation.interpreter import Interpreter
+from classifier.doctor.installation.inventory import Inventory
 from classifier.doctor.installation.package import ImportPackage, is_library_name, read_text
+from classifier.doctor.loader.search import LoaderSettings
+from classifier.doctor.loader.shared_object import ObjectCache, SharedObject
 from classifier.values.wording import code
 from knowledge_base.values.library_name import library_name
 from knowledge_base.values.platform import System
@@ -26,40 +21,50 @@ _LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.loc
 
 class Site:
     def __init__(
-        self, interpreter: Interpreter, variables: Mapping[str, str], first: Sequence[Path] = ()
+        self, interpreter: Interpreter, settings: LoaderSettings, first: Sequence[Path] = ()
     ) -> None:
         """`first` are folders of packages that come before the interpreter's own."""
-        self.interpreter = interpreter
+        self.interpreter, self.settings = interpreter, settings
+        self.objects = ObjectCache(interpreter.platform)
         self.prefix = Path(interpreter.prefix).resolve()
         self.folders = _existing([*first, *interpreter.site_folders])
         self.standard_folders = _existing(interpreter.standard_folders)
-        python_path = filter(None, variables.get("PYTHONPATH", "").split(os.pathsep))
+        python_path = filter(None, settings.variables.get("PYTHONPATH", "").split(os.pathsep))
         added = (line for folder in self.folders for line in _added_by_pth_files(folder))
         self.import_path = _existing(
             [*first, *python_path, *self.standard_folders, *self.folders, *added]
         )
+        self.inventory = Inventory(self.prefix, self.import_path, interpreter.markers)
         is_windows = interpreter.system is System.WINDOWS
         self.library_folder = self.prefix / ("Library/bin" if is_windows else "lib")
         """Where conda, and wheels such as MKL's, put libraries."""
-        self.program_folders = list(map(Path, variables.get("PATH", "").split(os.pathsep)))
+        self.program_folders = list(map(Path, settings.variables.get("PATH", "").split(os.pathsep)))
         self._packages: dict[Path, ImportPackage] = {}
+
+    @property
+    def distributions(self) -> dict[str, InstalledDistribution]:
+        return self.inventory.distributions
+
+    @property
+    def program(self) -> Path:
+        return Path(self.interpreter.program or self.interpreter.executable)
+
+    @property
+    def python(self) -> SharedObject:
+        return self.objects.get(self.program)
 
     def package(self, root: Path) -> ImportPackage:
         return self._packages.setdefault(root, ImportPackage(root, self.interpreter.system))
 
-    def locate(self, module: str) -> Path | None:
+    def locate(self, module: str, only_in: Path | None = None) -> Path | None:
         """The folder or file of a module. As in Python, a bare folder is the last resort."""
         parts = module.split(".")
         if not all(part.isidentifier() for part in parts):
             return None
+        if only_in:
+            return self._first_module([only_in.joinpath(*parts)])
         places = [folder.joinpath(*parts) for folder in self.import_path]
         return self._first_module(places) or self._locate_loosely(parts, places)
-
-    def locate_here(self, module: str) -> Path | None:
-        """In the current folder, which `python -c`, `-m` and a prompt search first."""
-        parts = module.split(".")
-        is_name = all(part.isidentifier() for part in parts)
-        return self._first_module([Path.cwd().joinpath(*parts)]) if is_name else None
 
     def package_of(self, path: Path) -> ImportPackage:
         """The top-level package that a file or folder is part of."""
@@ -92,88 +97,15 @@ class Site:
         pattern = f"*{self.interpreter.extension_suffixes[-1]}"
         return tuple(path for each in self.standard_folders for path in sorted(each.glob(pattern)))
 
-    @cached_property
-    def distributions(self) -> dict[str, InstalledDistribution]:
-        """By canonical name. Where one is installed twice, the first on the path counts."""
-        found = [each for folder in self.import_path for each in distributions_in(folder)]
-        return {each.name: each for each in reversed(found)}
-
-    @cached_property
-    def conda_packages(self) -> dict[str, CondaPackage]:
-        return {each.name: each for each in conda_packages_in(self.prefix)}
-
-    def _conda_owner(self, distribution: InstalledDistribution) -> CondaPackage | None:
-        """The conda package that installed it. Some recipes leave `pip` as the installer."""
-        if not self.conda_packages or not distribution.folder.is_relative_to(self.prefix):
-            return None
-        is_wheel = distribution.folder.suffix == ".dist-info"
-        file = distribution.folder / ("RECORD" if is_wheel else "PKG-INFO")
-        inside = file.relative_to(self.prefix).as_posix()
-        owner = next((each for each in self.conda_packages.values() if inside in each.sizes), None)
-        if not owner or distribution.installer not in ("pip", "uv"):
-            return owner
-        # pip writes the same folder when it installs the same release again.
-        return owner if file.is_file() and owner.sizes[inside] in (file.stat().st_size, 0) else None
-
-    @cached_property
-    def conda_names(self) -> dict[str, str]:
-        """All that conda installed, by the name of its distribution where it has one."""
-        owners = ((name, self._conda_owner(each)) for name, each in self.distributions.items())
-        named = {name: owner.name for name, owner in owners if owner}
-        others = sorted(self.conda_packages.keys() - named.values() - self.distributions.keys())
-        return named | {name: name for name in others}
-
-    def conda_package(self, name: str) -> CondaPackage | None:
-        return self.conda_packages.get(self.conda_names.get(name, ""))
-
-    @cached_property
-    def overwritten(self) -> dict[str, str]:
-        """For each distribution that pip or uv has put in the place of conda's, that package."""
-        if not self.conda_packages:
-            return {}
-        others = {
-            name
-            for name, each in self.distributions.items()
-            if each.home.is_relative_to(self.prefix) and each.installer in ("pip", "uv")
-        }
-        others -= self.conda_names.keys()
-        listed = (
-            (InstalledDistribution(Path(file).parent).name, name)
-            for name, package in self.conda_packages.items()
-            for file in package.files
-            if file.endswith(("-info/METADATA", "-info/PKG-INFO"))
-            and "-packages" in Path(file).parts[-3:][0]
-        )
-        return {distribution: package for distribution, package in listed if distribution in others}
-
-    def is_condas(self, distribution: InstalledDistribution) -> bool:
-        return distribution.installer == "conda" or distribution.name in self.conda_names
-
-    def is_compiled(self, name: str) -> bool:
-        """Of a distribution, or of a conda package."""
-        if package := self.conda_package(name):
-            return any(map(COMPILED.search, package.files))
-        return name in self.distributions and self.distributions[name].is_compiled
-
     def provenance(self, distribution: InstalledDistribution) -> str | None:
         """Where it came from, as a predicate, unless that may have been an index or a channel."""
-        if self.is_condas(distribution):
+        if self.inventory.is_condas(distribution):
             return None
         if distribution.project:
             return f"was built from the checkout {code(str(distribution.project))}"
         if distribution.home not in self.folders:
             return f"lies in {code(str(distribution.home))}, outside the environment"
         return distribution.address and f"came from {code(distribution.address)}"
-
-    def unproven(self, distribution: InstalledDistribution) -> str | None:
-        """Why pip or uv may not replace it, as a predicate."""
-        if self.is_condas(distribution):
-            return "is conda's"
-        if provenance := self.provenance(distribution):
-            return provenance
-        if distribution.installer not in ("pip", "uv"):
-            return "was installed by neither pip nor uv"
-        return None if distribution.home.is_relative_to(self.prefix) else "is outside the prefix"
 
     @cached_property
     def lock_file(self) -> Path | None:
@@ -199,17 +131,6 @@ class Site:
     def distributions_of(self, roots: Sequence[Path]) -> list[str]:
         everything = self._roots_by_distribution
         return [name for name, own in everything.items() if not set(own).isdisjoint(roots)]
-
-    def with_requirements(self, roots: Sequence[Path]) -> list[Path]:
-        """The roots, and those of every installed distribution that theirs require."""
-        everything = self._roots_by_distribution
-        names = self.distributions_of(roots)
-        for name in names:
-            for each in self.distributions[name].requirements(self.interpreter.markers):
-                required = canonicalize_name(each.name)
-                if required in everything and required not in names:
-                    names.append(required)
-        return list(dict.fromkeys(chain(roots, *map(everything.__getitem__, names))))
 
     @cached_property
     def _roots_by_distribution(self) -> dict[str, list[Path]]:
@@ -258,10 +179,8 @@ def _is_importable(entry: str) -> bool:
 
 def _added_by_pth_files(folder: Path) -> Iterator[Path]:
     """Lines that are code are not run; they name no folder, so they drop out."""
-    for file in sorted(folder.glob("*.pth")):
-        if file.is_file():
-            lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-            yield from (folder / line.rstrip() for line in lines if line.strip())
+    lines = (line for file in sorted(folder.glob("*.pth")) for line in read_text(file).splitlines())
+    return (folder / line.rstrip() for line in lines if line.strip())
 
 
 def _existing(folders: Sequence[Path | str]) -> list[Path]:

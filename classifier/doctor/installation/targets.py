@@ -23,8 +23,8 @@ class DoctorTarget(Struct, frozen=True):
     """The files that were asked about, which have no excuse for not loading."""
     as_module: bool = False
     """The file was named as in an `import` statement."""
-    absent: tuple[str, ...] = ()
-    """The standard library's extensions that it imports, and this Python was built without."""
+    absent: str | None = None
+    """The standard library's extension that it imports, and this Python was built without."""
     modules: tuple[Path, ...] = ()
     """What importing it by that name runs first."""
     distributions: tuple[str, ...] = ()
@@ -33,13 +33,8 @@ class DoctorTarget(Struct, frozen=True):
 
 
 def is_path(name: str) -> bool:
-    return (
-        "/" in name
-        or os.sep in name
-        or name in (".", "..")
-        or is_library_name(name)
-        or Path(name).is_file()
-    )
+    has_folder = "/" in name or os.sep in name or name in (".", "..")
+    return has_folder or is_library_name(name) or Path(name).is_file()
 
 
 def site_folder_of(name: str) -> tuple[Path, str | None] | None:
@@ -74,38 +69,35 @@ def resolve_target(name: str, site: Site) -> DoctorTarget:
 def _installed(name: str, site: Site) -> DoctorTarget | None:
     if name in site.interpreter.builtin_modules:
         return DoctorTarget(name, ())
-    here = site.locate_here(name)
+    here = site.locate(name, only_in=Path.cwd())  # `python -c`, `-m` and a prompt look there first.
     # A checkout that was never built has nothing to check, and the installed copy must be meant.
     module = here if here and site.package_of(here).libraries else site.locate(name)
-    if module and is_library_name(module.name):
-        # Its package runs first, and the module's own start-up may import any of its siblings.
-        others = site.shipped_with(site.package_of(module).root) if "." in name else []
-        holders = site.distributions_of([site.package_of(module).root])
-        return DoctorTarget(name, (module, *others), (module,), True, distributions=tuple(holders))
-    if module and site.package_of(module).root.parent in site.standard_folders:
-        return _standard_module(name, module, site)
+    modules: tuple[Path, ...] = ()
     if module:
-        roots = site.shipped_with(site.package_of(module).root)
+        top = site.package_of(module).root
+        roots, modules = site.shipped_with(top), (top, module)
     elif distribution := site.distributions.get(canonicalize_name(name)):
         roots = site.roots(distribution)
     else:
         return None
-    is_compiled = any(site.package(root).libraries for root in roots)
-    parts = tuple(roots if is_compiled else site.with_requirements(roots))
-    modules = (site.package_of(module).root, module) if module else ()
-    holders = site.distributions_of(roots) or [canonicalize_name(name)]
-    return DoctorTarget(name, parts, modules=modules, distributions=tuple(holders))
+    holders = tuple(site.distributions_of(roots) or [canonicalize_name(name)])
+    if module and is_library_name(module.name):
+        # Its package runs first, and the module's own start-up may import any of its siblings.
+        parts = (module, *(roots if "." in name else ()))
+        return DoctorTarget(name, parts, (module,), True, distributions=holders)
+    if module and top.parent in site.standard_folders:
+        return _standard_module(name, module, site)
+    if not any(site.package(root).libraries for root in roots):
+        required = map(site.distributions.get, site.inventory.with_requirements(holders))
+        roots += [root for each in required if each for root in site.roots(each)]
+    return DoctorTarget(name, tuple(dict.fromkeys(roots)), modules=modules, distributions=holders)
 
 
 def _standard_module(name: str, module: Path, site: Site) -> DoctorTarget:
     """The extensions that its own source imports, such as `_sqlite3` for `sqlite3`."""
-    package = site.package(module)
-    extensions = {stem(path.name): path for path in site.standard_extensions}
-    imported = {each: path for each, path in extensions.items() if package.imports(each)}
-    absent = (
-        each
-        for each in sorted(package.unconditional_imports)
-        if each == f"_{name}" and each not in (*extensions, *site.interpreter.builtin_modules)
-    )
-    required = (path for each, path in imported.items() if each in package.unconditional_imports)
-    return DoctorTarget(name, tuple(imported.values()), tuple(required), absent=tuple(absent))
+    package, own = site.package(module), f"_{name}"
+    imported = tuple(path for path in site.standard_extensions if package.imports(stem(path.name)))
+    present = (*(stem(path.name) for path in imported), *site.interpreter.builtin_modules)
+    absent = own if own not in present and package.always_imports(Path(own)) else None
+    required = tuple(filter(package.always_imports, imported))
+    return DoctorTarget(name, imported, required, absent=absent)

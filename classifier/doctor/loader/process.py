@@ -30,14 +30,6 @@ Settled = Callable[[Sequence[LoadedObject]], Mapping[LoadedObject, re.Pattern[st
 """Gives, for files in a scope, the imports that are known to be met and need no look-up."""
 
 
-def _nothing_settled(scope: Sequence[LoadedObject]) -> Mapping[LoadedObject, re.Pattern[str]]:
-    return {}
-
-
-def _nothing_opened(name: str) -> Iterable[Path]:
-    return ()
-
-
 class UnmetNeed(Struct, frozen=True):
     """Something that a file needs and the process lacks: a library, a version or a symbol."""
 
@@ -84,7 +76,8 @@ class Process:
         self._by_name: dict[str, LoadedObject] = {}
         self._by_file: dict[SharedObject, LoadedObject] = {}
         self._linked: set[LoadedObject] = set()
-        self._opened_by_path: OpenedByPath = _nothing_opened
+        self._opened_by_path: OpenedByPath = lambda name: ()
+        self._settled: Settled = lambda scope: {}
         self._register(self.program)
         is_elf = self.program.library.is_elf
         if is_elf and (loader := self.program.library.elf.interpreter):
@@ -105,16 +98,16 @@ class Process:
         path: Path,
         *,
         globally: bool = False,
-        opened_by_path: OpenedByPath = _nothing_opened,
-        settled: Settled = _nothing_settled,
+        opened_by_path: OpenedByPath = lambda name: (),
+        settled: Settled = lambda scope: {},
     ) -> "Process":
         """The process after opening the file with RTLD_NOW, as Python and ctypes do."""
         after = copy(self)
         after.unmet, after._linked = list(self.unmet), set(self._linked)
         after._by_name, after._by_file = dict(self._by_name), dict(self._by_file)
-        after._opened_by_path = opened_by_path
+        after._opened_by_path, after._settled = opened_by_path, settled
         opened = after._register(LoadedObject(located(path), self.objects.get(path)))
-        after._link([opened], globally=globally, settled=settled)
+        after._link([opened], globally=globally)
         fresh = (each for each in after.needed if each not in self._linked and each.library.is_elf)
         refused = ((each, self._refusal(each.library.elf)) for each in fresh)
         after.unmet += [UnmetNeed(each, refusal=refusal) for each, refusal in refused if refusal]
@@ -140,9 +133,7 @@ class Process:
             if found:
                 yield self._register(LoadedObject(found.path, found.library, Route.PRELOAD), name)
 
-    def _link(
-        self, roots: Sequence[LoadedObject], *, globally: bool, settled: Settled = _nothing_settled
-    ) -> None:
+    def _link(self, roots: Sequence[LoadedObject], *, globally: bool) -> None:
         earlier = len(self.unmet)
         tree = self.needed = self._map_tree(roots)
         self.scope = list(dict.fromkeys((*self.global_scope, *tree)))
@@ -152,7 +143,7 @@ class Process:
         self._linked.update(fresh)
         # Without one of the libraries, nobody can tell which symbols would be missing.
         if len(self.unmet) == earlier:
-            known = settled(self.scope)
+            known = self._settled(self.scope)
             for loaded in reversed(fresh):
                 if self.objects.format is Format.ELF:
                     self.unmet += self._bind_in_scope(loaded, known.get(loaded))

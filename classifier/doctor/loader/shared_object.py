@@ -8,12 +8,21 @@ from pathlib import Path
 
 from knowledge_base.binaries.binary import Binary, Format
 from knowledge_base.binaries.elf import DynamicSymbol, ElfFile, read_elf
-from knowledge_base.binaries.formats import read_binary
+from knowledge_base.binaries.formats import format_of, read_binary
 from knowledge_base.errors import InputError
 from knowledge_base.values.platform import LINUX_X86_64, Platform, Processor, System
 from knowledge_base.values.versions import release_numbers
 
-FORMATS = {System.LINUX: Format.ELF, System.WINDOWS: Format.PE, System.MACOS: Format.MACH_O}
+_FORMATS = {System.LINUX: Format.ELF, System.WINDOWS: Format.PE, System.MACOS: Format.MACH_O}
+
+
+def system_of(path: Path) -> System | None:
+    """By the format of the file, if it is a binary."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as stream:
+        found = format_of(stream.read(8))
+    return next((system for system, each in _FORMATS.items() if each is found), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +121,7 @@ class ObjectCache:
 
     def __init__(self, platform: Platform = LINUX_X86_64) -> None:
         """It reads that system's format, and of a fat file the part for that processor."""
-        self.format, self._processor = FORMATS[platform.system or System.LINUX], platform.processor
+        self.format, self._processor = _FORMATS[platform.system or System.LINUX], platform.processor
         self._read: dict[tuple[int, ...], SharedObject | InputError] = {}
 
     def get(self, path: Path) -> SharedObject:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from classifier.doctor.installation.requirements import declared_pins
+from classifier.doctor.installation.inventory import Inventory
 from classifier.doctor.installation.site import Site
 from classifier.doctor.loader.search import located
 from classifier.doctor.repair.change import Change, RefusedError, find_program, run_installer
@@ -23,14 +23,14 @@ def conda_change(
     scratch: Path,
 ) -> Change:
     """`leaving` are the distributions of pip's that are removed before it is made."""
-    prefix, installed = site.prefix, site.conda_packages
+    prefix, installed = site.prefix, site.inventory.conda_packages
     if not (channels := sorted({each.origin for each in installed.values()} - {""})):
         raise RefusedError("no package here came from a conda channel")
     conda = find_program(["CONDA_EXE", "MAMBA_EXE"], ["conda", "mamba", "micromamba"], variables)
     # Of the plan's options, others would name a channel or switch the pins off.
     install = ["install", "--yes", "--json", "--prefix", str(prefix), "--override-channels"]
     install += [f"--channel={each}" for each in channels]
-    install += _request(step, site, conda, scratch)
+    install += _request(step, site.inventory, conda, scratch)
 
     def run(*words: str) -> str:
         return run_installer([conda, *words], variables, prefix)
@@ -57,25 +57,30 @@ def conda_change(
     names += [file for each in old for file in each.files]
     names += [file for each in arriving.values() for file in _files(each, caches, site)]
     paths = {located(prefix / name) for name in names}
-    _check(paths, prefix, site, leaving)
+    _check(paths, site.inventory, leaving)
     summary = [f"- {each.name} {each.version}" for each in old]
     summary += [f"+ {name} {each['version']}" for name, each in arriving.items()]
     return Change(summary, paths, lambda: run(*install, "--offline"))
 
 
-def _request(step: InstallNative, site: Site, conda: str, scratch: Path) -> list[str]:
+def _request(step: InstallNative, inventory: Inventory, conda: str, scratch: Path) -> list[str]:
     names = [re.split(r"[^\w.-]", each)[0] for each in step.packages]
-    if "--force-reinstall" in step.options and set(names) <= site.conda_packages.keys():
+    if "--force-reinstall" in step.options and set(names) <= inventory.conda_packages.keys():
         if "mamba" not in Path(conda).name:
             return ["--force-reinstall", *step.packages]
         # mamba's solver finds a package again only on a channel that it knows by name.
-        addresses = (str(site.conda_packages[name].url) for name in names)
+        addresses = (str(inventory.conda_packages[name].url) for name in names)
         (file := scratch / "explicit.txt").write_text("\n".join(["@EXPLICIT", *addresses, ""]))
         return ["--file", str(file)]
     # mamba pays no heed to a pin that is broken already.
-    broken = (pin for pin in declared_pins(site) if pin.is_condas and not pin.is_met)
-    held = (pin for pin in broken if pin.package in names and pin.holder not in names)
-    return [*step.packages, *dict.fromkeys(pin.package + pin.specifier for pin in held)]
+    known = inventory.conda_names | inventory.overwritten
+    held = (
+        package + pin.specifier
+        for pin in inventory.pins
+        if pin.holder in inventory.conda_names and known[pin.holder] not in names and not pin.is_met
+        if (package := known.get(pin.package, pin.package)) in names
+    )
+    return [*step.packages, *dict.fromkeys(held)]
 
 
 def _files(record: Mapping[str, str], caches: Collection[Path], site: Site) -> Iterator[str]:
@@ -98,16 +103,16 @@ def _files(record: Mapping[str, str], caches: Collection[Path], site: Site) -> I
         yield from (f"{scripts}/{command}{ending}" for ending in ("", ".exe", "-script.py"))
 
 
-def _check(paths: set[Path], prefix: Path, site: Site, leaving: Collection[str]) -> None:
-    owned = {prefix / file for each in site.conda_packages.values() for file in each.files}
-    for name, each in site.distributions.items():
+def _check(paths: set[Path], inventory: Inventory, leaving: Collection[str]) -> None:
+    owned = {path for each in inventory.conda_packages.values() for path in each.paths}
+    for name, each in inventory.distributions.items():
         if name in leaving:
             owned.update(each.files)
-        elif not site.is_condas(each) and not paths.isdisjoint(each.files):
+        elif not inventory.is_condas(each) and not paths.isdisjoint(each.files):
             raise RefusedError(f"conda would write over `{name}`, which it did not install")
     for path in paths:
         if path.name.startswith(".") and path.name.endswith(_LINK_SCRIPTS):
             raise RefusedError(f"conda would run {path.name}, which cannot be undone")
         is_condas = path in owned or path.parent.name == "conda-meta" or path.suffix == ".pyc"
-        if not path.is_relative_to(prefix) or (path.is_file() and not is_condas):
+        if not path.is_relative_to(inventory.prefix) or (path.is_file() and not is_condas):
             raise RefusedError(f"conda would write {path}, which is not its own")

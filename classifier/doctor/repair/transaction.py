@@ -14,7 +14,6 @@ from packaging.utils import canonicalize_name
 from classifier.advice.shell import Invocation
 from classifier.doctor.examine import examine
 from classifier.doctor.installation.interpreter import Interpreter, without_inspected_code
-from classifier.doctor.installation.requirements import declared_pins
 from classifier.doctor.installation.site import Site
 from classifier.doctor.loader.search import LoaderSettings
 from classifier.doctor.repair import backup
@@ -117,14 +116,14 @@ class Transaction:
 
     @property
     def _site(self) -> Site:
-        return Site(self._interpreter, self._settings.variables)
+        return Site(self._interpreter, self._settings)
 
     def _faults(self) -> set[str]:
         """A pin counts anew with each release that breaks it."""
         failing = examine([], self._interpreter, self._settings).failing
         return {f"`{name}`" for name in failing} | {
             f"what `{pin.holder}` requires of `{pin.package}` ({pin.found or 'absent'})"
-            for pin in declared_pins(self._site)
+            for pin in self._site.inventory.pins
             if not pin.is_met
         }
 

@@ -19,7 +19,7 @@ from packaging.utils import canonicalize_name
 
 from classifier.advice.commands import PYTORCH_INDEX
 from classifier.doctor.installation.distribution import InstalledDistribution, distributions_in
-from classifier.doctor.installation.requirements import declared_pins, within
+from classifier.doctor.installation.inventory import within
 from classifier.doctor.installation.site import Site
 from classifier.doctor.loader.search import located
 from classifier.doctor.repair.backup import with_bytecode
@@ -43,7 +43,7 @@ class WheelChange:
     def __init__(self, site: Site, variables: Mapping[str, str], scratch: Path) -> None:
         self._site, self._variables, self._scratch = site, variables, scratch
         self._prefix = site.prefix
-        self._pins = declared_pins(site)
+        self._pins = site.inventory.pins
         self.leaving: dict[str, Index] = {}
         """The distributions that go, each with the index that it was shown to come from."""
         self._arriving: dict[str, InstalledDistribution] = {}
@@ -82,7 +82,7 @@ class WheelChange:
         installed = self._site.distributions
         old = {path for name in self.leaving for path in installed[name].files}
         staying = [each for name, each in installed.items() if name not in self.leaving]
-        shared = {path for each in staying if not self._site.unproven(each) for path in each.files}
+        shared = {path for each in staying if not self._unproven(each) for path in each.files}
         for path in old | self._moves.keys():
             if not path.is_relative_to(self._prefix):
                 raise RefusedError(f"{path} is outside the environment")
@@ -115,6 +115,16 @@ class WheelChange:
         present = name not in self.leaving and self._site.distributions.get(name)
         return bool(present and within(str(requirement.specifier), present.version))
 
+    def _unproven(self, distribution: InstalledDistribution) -> str | None:
+        """Why pip or uv may not replace it, as a predicate."""
+        if self._site.inventory.is_condas(distribution):
+            return "is conda's"
+        if provenance := self._site.provenance(distribution):
+            return provenance
+        if not distribution.is_pips:
+            return "was installed by neither pip nor uv"
+        return None if distribution.home.is_relative_to(self._prefix) else "is outside the prefix"
+
     def _index_for(self, requirement: Requirement, flavour: str | None) -> Index:
         """A new name is trusted where the knowledge base has it, or a proven wheel asks for it."""
         name = canonicalize_name(requirement.name)
@@ -131,7 +141,7 @@ class WheelChange:
 
     def _index_of(self, installed: InstalledDistribution, flavour: str | None) -> Index:
         """Installers record no index, so this is the first whose wheel has the same files."""
-        if why := self._site.unproven(installed):
+        if why := self._unproven(installed):
             raise RefusedError(f"`{installed.name}` {why}")
         release = f"{installed.name}==={installed.version}"
         failures = []
