@@ -7,7 +7,10 @@ from urllib.parse import unquote
 # GitHub stores at most 256 KiB for a body; logs given to `triage diagnose` can be much longer.
 LONGEST_TEXT = 16 * 1024 * 1024
 
-_COLOURS = re.compile(r"(?:\x1b|\\x1b|\\u001b|\\033|\ufffd|␛|\^\[)?\[[0-9;]{1,20}m|\x1b\[\d*[A-Z]")
+_COLOUR = re.compile(r"\[[0-9;]{1,20}m")
+_COLOURS = re.compile(
+    rf"(?:\x1b|\\x1b|\\u001b|\\033|\ufffd|␛|\^\[)?{_COLOUR.pattern}|\x1b\[\d*[A-Z]"
+)
 _LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\(https?://[^()\s]{1,500}\)")
 _LINE_PREFIXES = re.compile(
     r"""\n(?:
@@ -41,8 +44,10 @@ _INVISIBLE = re.compile("[\x00\xad\u200b-\u200f\u202a-\u202e\u2066-\u2069\ud800-
 _PICTURES = re.compile("[\u2010-\u2bff\ufe0f\U0001f000-\U0001faff]")
 # In "C:\new\_ops" the same characters are no escapes. Such a path goes on past a space where
 # another folder follows within a few words, as in "C:\Program Files\Python".
-_WINDOWS_PATH = r"[A-Za-z]:\\[^\s\"']*(?:(?: [^\s\"'\\:]{1,40}){1,3}\\(?![n_*]|r\\n)[^\s\"']*)*"
-_ESCAPE = re.compile(rf"({_WINDOWS_PATH})|\\([_*])|(?:\\r)?\\n")
+_REST_OF_PATH = (
+    r"(?<=[A-Za-z]:\\)[^\s\"']*(?:(?: [^\s\"'\\:]{1,40}){1,3}\\(?![n_*]|r\\n)[^\s\"']*)*"
+)
+_ESCAPE = re.compile(rf"\\(?:({_REST_OF_PATH})|([_*])|(?:r\\)?n)")
 
 _CHECKLIST_ITEM = re.compile(r"\n {0,8}[-*] \[[ xX]\][^\n]*")
 _EXAMPLE = re.compile(r"\(e\.g\.[^()\n]{1,80}\)(?=\**:)")
@@ -68,11 +73,10 @@ def unpaste(text: str) -> str:
         text = re.sub(r"&(?:[a-z]{2,4}|#x?\w{2,5});", lambda entity: html.unescape(entity[0]), text)
     for pasted, printed in _REPLACEMENTS:
         text = text.replace(pasted, printed)
-    if re.search(r"\\[n_*]", text):
-        text = _ESCAPE.sub(lambda match: match[1] or match[2] or "\n", text)
+    text = _ESCAPE.sub(lambda match: match[2] or ("\n" if match[1] is None else match[0]), text)
     if not text.isascii() or "\x00" in text:
         text = _INVISIBLE.sub("", text)
-    if "\x1b" in text or re.search(r"\[[0-9;]{1,20}m", text):
+    if "\x1b" in text or _COLOUR.search(text):
         text = _COLOURS.sub("", text)
     # A wrong code page turns a message's curly quotes into this character.
     text = text.replace("\N{REPLACEMENT CHARACTER}", "'")

@@ -8,7 +8,6 @@ from cachetools import LRUCache, cached
 from classifier.reading.environment.facts import Sightings, read_sightings
 from classifier.reading.failures.messages import Message, find_messages, lower_in_place
 from classifier.reading.failures.tracebacks import failed_import
-from classifier.reading.outcome import reports_no_change, reports_success
 from classifier.reading.paste import unpaste, without_instructions
 from classifier.reading.search import passes_screen
 from classifier.values.failure import FailedImport
@@ -31,12 +30,12 @@ class Post:
         return passes_screen(self.pasted)
 
     @cached_property
-    def reports_success(self) -> bool:
-        return reports_success(self.pasted)
+    def is_solved(self) -> bool | None:
+        """None where it tells neither of success nor of a fix that did not help."""
+        # Its patterns take long to compile, and only a reply needs them.
+        from classifier.reading.outcome import reports_no_change, reports_success
 
-    @cached_property
-    def reports_no_change(self) -> bool:
-        return reports_no_change(self.pasted)
+        return reports_success(self.pasted) or (False if reports_no_change(self.pasted) else None)
 
     @cached_property
     def text(self) -> str:

@@ -86,9 +86,9 @@ def _while_broken(replies: Sequence[Post]) -> Sequence[Post]:
     """The replies before "it works now", which tells of the repaired environment."""
     end = len(replies)
     for place, reply in reversed(list(enumerate(replies))):
-        if _shows_error(reply) or reply.reports_no_change or DOCTOR_BLOCK in reply.pasted:
+        if _shows_error(reply) or reply.is_solved is False or DOCTOR_BLOCK in reply.pasted:
             break
-        if reply.reports_success:
+        if reply.is_solved:
             end = place
     return replies[:end]
 

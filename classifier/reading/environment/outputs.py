@@ -26,9 +26,7 @@ A_BUILDS_NAME = "a build's name"
 OPENING = 3000
 
 # The lines in which collect_env, PyTorch, llama.cpp and nvidia-smi name the first card.
-_FIRST_CARD = re.compile(
-    r"0(?:(?<=gpu 0):|(?<=found gpu0) |(?<=device 0):|(?<=\|   0)  )([^\n]{1,80})"
-)
+_FIRST_CARD = Patterns([("card", r"(?:gpu 0:|found gpu0 |device 0:|\|   0  )([^\n]{1,80})")])
 
 _ARCHITECTURE = re.compile(
     r"\(sm_?(\d{2,3})\)|capability sm_(\d{2,3})|\bsm_?(\d{2,3}) (?:gpu|card)"
@@ -235,7 +233,7 @@ def _is_statement(lowered: str, match: re.Match[str]) -> bool:
 
 
 def read_gpu(lowered: str) -> Iterator[Sighting]:
-    printed = _FIRST_CARD.search(lowered)
+    printed = dict(_FIRST_CARD.matches(lowered, most=1)).get("card")
     if printed and re.search("amd|radeon", printed[1]):
         return  # Programs print a "compute capability" for these too.
     source, trust = ("a tool's output", Trust.TOOL) if printed else ("the text", Trust.PROSE)

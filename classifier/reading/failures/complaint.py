@@ -96,7 +96,7 @@ def evidence_on(
     place, error = last_error(text, messages[0].end)
     stopped_at = (one for one in messages if one.outcome is Outcome.STOPPED)
     symptoms = {_is_on_gpu(one) for one in stopped_at if one.depth is not Rank.CAUSE}
-    in_prose = _words(_NOT_PROSE.sub("", prose[:OPENING]))
+    in_prose = _prose_words(prose)
     for message in messages:
         line = _words(message.line)
         marks = _marks(message, line, in_title, error if place > message.end else "")
@@ -133,6 +133,11 @@ def _marks(message: Message, line: set[str], title: set[str], later_error: str) 
         "quoted in a sentence": lead.count("`") % 2 and "```" not in lead,
         "what ldd says of every extension": is_ldd_noise(message),
     }
+
+
+@lru_cache(maxsize=1)
+def _prose_words(post: str) -> set[str]:
+    return _words(_NOT_PROSE.sub("", post[:OPENING]))
 
 
 def _words(text: str) -> set[str]:

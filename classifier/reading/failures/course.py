@@ -8,6 +8,7 @@ from classifier.reading.text import line_above
 # A warning that holds tracebacks may be this long, and a run's last error this far from the end.
 LONGEST_REACH = 20_000
 _NARROWEST_TERMINAL = 80
+_LONGEST_SIGN = 30
 
 _GOES_ON = re.compile(
     r"(?<![\w/])(?:[a-z]*warn(?:ing)?|debug|info|ignor(?:e|ing)|skipp(?:ing|ed)|falling back)"
@@ -41,8 +42,9 @@ def outcome_of(line: str, text: str, place: int, is_warning: bool) -> Outcome:
     above = line_above(text, place)
     if len(above) >= _NARROWEST_TERMINAL and above[-1].isalpha() and line[:1].islower():
         line = above + line  # A terminal has wrapped it.
-    goes_on, stops = _GOES_ON.search(line), _STOPS.search(line)
     # The first sign counts, since a warning may quote an exception, and an exception a path.
+    stops = _STOPS.search(line)
+    goes_on = _GOES_ON.search(line, 0, stops.end() + _LONGEST_SIGN if stops else len(line))
     if stops and not (goes_on and goes_on.start() < stops.start()):
         return Outcome.STOPPED
     return Outcome.WENT_ON if goes_on or is_warning else Outcome.UNKNOWN

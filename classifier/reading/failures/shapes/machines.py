@@ -1,6 +1,5 @@
 """The messages with which a loader refuses the file itself."""
 
-import re
 from functools import partial
 
 from classifier.reading.failures.shapes.shape import (
@@ -12,7 +11,7 @@ from classifier.reading.failures.shapes.shape import (
     Rank,
     Shape,
 )
-from classifier.reading.platforms import processor_named
+from classifier.reading.platforms import platform_of_download, processor_named
 from knowledge_base.values.need import FileProblem, MachineNeed, Need
 from knowledge_base.values.platform import Platform, System
 
@@ -28,8 +27,7 @@ def _other_platform(parts: Parts) -> Need:
 
 def _named_for(parts: Parts) -> Need:
     """A download's name often says what it was built for, as in `tool-linux-amd64`."""
-    words = re.findall(r"x86[_-]64|[a-z\d]+", parts.get("needed_by", "").lower().split("/")[-1])
-    processor = next(filter(None, map(processor_named, words)), None)
+    processor = platform_of_download(parts.get("needed_by", "").split("/")[-1]).processor
     return MachineNeed(built_for=Platform(processor=processor) if processor else None)
 
 

@@ -134,7 +134,7 @@ ROWS = (
         rf"(?s:.{{0,30}}?)dynamic(?:(?s:.{{0,200}}?){_DLL})?",
     ),
     *(
-        _windows("windows", words, rf"\s*NAME(?:(?s:.{{0,200}}?){_DLL})?")
+        _windows("windows", words, rf"(?! can(?:'t|not))\s*NAME(?:(?s:.{{0,200}}?){_DLL})?")
         for words in _ENTRY_POINT_IN_OTHER_LANGUAGES
     ),
     _windows(
