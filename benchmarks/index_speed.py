@@ -13,10 +13,10 @@ from pathlib import Path
 
 from knowledge_base.binaries.symbols import parse_symbol
 from knowledge_base.catalogue.builds import shipped_catalogue
-from knowledge_base.catalogue.builds.table import BuildTable
 from knowledge_base.catalogue.exports import shipped_index
 from knowledge_base.catalogue.exports.export_index import SHIPPED_FOLDER
 from knowledge_base.catalogue.exports.file import IndexFile
+from knowledge_base.catalogue.exports.layout import BuildTable
 from knowledge_base.values.build import Build, Depth
 
 COLD = """
@@ -105,7 +105,7 @@ def main() -> None:
     table = BuildTable(
         (Build("a", "1.0", files=("a.so",), depth=Depth.BINARIES),), dict.fromkeys(names, 1)
     )
-    measure("linking 2,000 imports", lambda _: shipped_catalogue().linked(table), ["once"])
+    measure("linking 2,000 imports", lambda _: shipped_catalogue().stored.linked(table), ["once"])
     for count in (1, 100, 1000):
         measure_command(f"triage symbol, {count} names", "symbol", "-", lines=names[:count])
     with tempfile.TemporaryDirectory() as folder:

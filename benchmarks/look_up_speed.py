@@ -35,7 +35,7 @@ def seconds(body: str, cache: str, *options: str) -> tuple[float, float]:
 def megabytes(body: str, cache: Path) -> float:
     with LookUp(shipped_catalogue(), pip_index_url(), cache=cache) as source:
         diagnose(Report(body=body), Project(), source)
-    return source.bytes_read / 1e6
+    return source.jobs.bytes_read / 1e6
 
 
 def main(path: Path) -> None:

@@ -16,7 +16,7 @@ import zstandard
 
 with atheris.instrument_imports(include=["knowledge_base"]):
     from knowledge_base.catalogue.builds import shipped_catalogue
-    from knowledge_base.catalogue.exports import ExportIndex, coverage, layout
+    from knowledge_base.catalogue.exports import ExportIndex, layout
     from knowledge_base.catalogue.exports.layout import (
         Contents,
         IndexedPackage,
@@ -25,6 +25,7 @@ with atheris.instrument_imports(include=["knowledge_base"]):
         Source,
         TableEntry,
     )
+    from knowledge_base.catalogue.tables import packages_table
     from knowledge_base.errors import InputError
     from knowledge_base.values.build import Build, Needs, Offers
     from knowledge_base.values.need import Requires
@@ -63,7 +64,7 @@ def read(data: bytes) -> None:
 
 
 def ask(index: ExportIndex) -> None:
-    coverage.table(index)
+    packages_table(index)
     index.tag_exporters("A_1")
     for name in NAMES:
         index.exporters(name)

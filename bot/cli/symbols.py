@@ -131,7 +131,7 @@ def build(
 def catalogue(packages: tuple[str, ...], output: Path | None, again: bool, cache: Path) -> None:
     """Read the published wheels that the catalogue lacks, of PACKAGES or of all."""
     from knowledge_base.catalogue.builder.recipes import catalogued
-    from knowledge_base.catalogue.builds.catalogue import SHIPPED_FOLDER
+    from knowledge_base.catalogue.builds.stored import SHIPPED_FOLDER
 
     chosen = _chosen(packages, catalogued())
     with _updater(output or SHIPPED_FOLDER, cache) as updater:
@@ -143,10 +143,11 @@ def catalogue(packages: tuple[str, ...], output: Path | None, again: bool, cache
 @click.option("--sources", is_flag=True, help="Each file that was read, with its SHA-256.")
 def list_coverage(index: Path | None, sources: bool) -> None:
     """Show what the symbol file INDEX covers, or else the shipped ones."""
-    from knowledge_base.catalogue.exports import ExportIndex, coverage, shipped_index
+    from knowledge_base.catalogue.exports import ExportIndex, shipped_index
+    from knowledge_base.catalogue.tables import packages_table, sources_table
 
     opened = ExportIndex.open(index) if index else shipped_index()
-    click.echo((coverage.source_table if sources else coverage.table)(opened), nl=False)
+    click.echo((sources_table if sources else packages_table)(opened), nl=False)
 
 
 @symbol_files.command()
@@ -158,8 +159,8 @@ def builds(distribution: str, index: Path | None, tag: str, config_path: Path | 
     """Show what the catalogue knows of each release of DISTRIBUTION."""
     from bot.config import load_local
     from knowledge_base.catalogue.builds import shipped_catalogue
-    from knowledge_base.catalogue.builds.listing import builds_table
     from knowledge_base.catalogue.exports import ExportIndex
+    from knowledge_base.catalogue.tables import builds_table
     from knowledge_base.values.wheel_name import platform_tagged
 
     _, project = load_local(config_path, with_model=False)
@@ -168,7 +169,7 @@ def builds(distribution: str, index: Path | None, tag: str, config_path: Path | 
     platform = platform_tagged(tag).assumed()
     if not known.builds(distribution, platform):
         raise InputError(f"The catalogue has no build of {distribution} for {tag}.")
-    click.echo(builds_table(known, distribution, platform), nl=False)
+    click.echo(builds_table(known.builds(distribution, platform)), nl=False)
 
 
 def _chosen(asked: Sequence[str], known: Mapping[str, T]) -> dict[str, T]:

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 from knowledge_base.catalogue.builds.fit import Surroundings, is_made_for
@@ -41,9 +42,8 @@ class Candidates:
             if not (is_own or any(release.variant for release in releases)):
                 continue
             releases = self.examine(nearest(releases, present.version))
-            for build in (
-                self._beside(host, releases) if host else self._by_variant(present, releases)
-            ):
+            builds = self._beside(host, releases) if host else self._by_variant(present, releases)
+            for build in builds:
                 kind = build.variant.hardware if present.variant and build.variant else None
                 if kind in (None, *kinds) and not is_same(build, present):
                     yield build
@@ -69,15 +69,10 @@ class Candidates:
         others = [release for release in releases if release.version != present.version]
         is_usual = present.depth >= Depth.FILE_NAMES or not present.variant
         for release in releases[: len(releases) - len(others)]:
-            yield from (
-                release,
-                *(variants(release) if self.is_release_known or not is_usual else ()),
-            )
-        if not is_usual:
-            for release in others:
-                yield from (
-                    b for b in (release, *variants(release)) if b.variant == present.variant
-                )
+            yield release
+            yield from variants(release) if self.is_release_known or not is_usual else ()
+        for release in () if is_usual else others:
+            yield from (b for b in (release, *variants(release)) if b.variant == present.variant)
         order = list(dict.fromkeys(series_of(release.version) for release in others))
         lag = _USUAL_BUILDS_LEAD if self.is_release_known else len(order)
         rest = (b for release in others for b in variants(release))
@@ -90,12 +85,10 @@ class Candidates:
 
     def _beside(self, host: Build, releases: Sequence[Build]) -> Iterator[Build]:
         """Those that were made for the host, then those that merely load with it."""
-        later, loading = [], []
+        later, loading, series = [], [], minor_of(host.version)
         for release in releases if host.version else ():
             # There are thousands of files on release pages, so most are passed over by their names.
-            if release.url and minor_of(release.built_for or host.version) != minor_of(
-                host.version
-            ):
+            if release.url and minor_of(release.built_for or host.version) != series:
                 continue
             for build in (*self.around.source.variants(release, host), release):
                 if self.around.goes_with(build, host) is not Answer.YES:
@@ -107,9 +100,8 @@ class Candidates:
                 else:
                     yield build
         yield from later
-        yield from sorted(
-            _likeliest_first(loading, host), key=lambda build: _may_be_for_a_later(build, host)
-        )
+        loading = _likeliest_first(loading, host)
+        yield from sorted(loading, key=lambda build: _may_be_for_a_later(build, host))
 
 
 def is_same(build: Build, other: Build) -> bool:
@@ -141,6 +133,7 @@ def nearest(builds: Sequence[Build], version: str | None) -> list[Build]:
     return sorted(newest_first, key=distance)
 
 
+@lru_cache(maxsize=2048)
 def series_of(version: str) -> tuple[int, ...]:
     """`2.4` of 2.4.1, and `0.0.28` of 0.0.28.post1."""
     numbers = release_numbers(version)
@@ -150,9 +143,8 @@ def series_of(version: str) -> tuple[int, ...]:
 def _may_be_for_a_later(build: Build, host: Build) -> bool:
     """A pin with no upper bound also admits the releases that were made for later hosts."""
     is_open = (build.pin_on(build.host) or "").startswith(">")
-    return bool(
-        is_open and build.variant and build.variant.version and build.variant != host.variant
-    )
+    variant = build.variant
+    return bool(is_open and variant and variant.version and variant != host.variant)
 
 
 def _likeliest_first(loading: list[Build], host: Build) -> list[Build]:

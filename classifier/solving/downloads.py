@@ -15,7 +15,7 @@ from classifier.values.report import Report
 from knowledge_base.archives import is_archive_name
 from knowledge_base.bundle import Entry, Flaw, FlawKind
 from knowledge_base.catalogue.builder.releases import Asset, ProjectRelease
-from knowledge_base.catalogue.exports.runtimes import RUNTIME_TAG
+from knowledge_base.catalogue.exports.export_index import RUNTIME_TAG
 from knowledge_base.lazy import cached_property
 from knowledge_base.records.systems import higher_levels, system_release
 from knowledge_base.values.need import MachineNeed

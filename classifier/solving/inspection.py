@@ -5,22 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from msgspec import structs
-
 from classifier.evidence.evidence import Evidence, Inspection
 from classifier.evidence.subject import Location
 from classifier.solving.candidates import nearest
-from classifier.solving.holders import Holders, stem_of
-from classifier.solving.situation import surroundings, unmet_need
-from classifier.values.environment import Installed
+from classifier.solving.installation import MOST_PROVIDERS, Installation, is_named_like, stem_of
+from classifier.solving.situation import unmet_need
 from classifier.values.failure import Stage
-from knowledge_base.catalogue.builds.fit import Surroundings
 from knowledge_base.catalogue.builds.source import BuildSource
 from knowledge_base.lazy import cached_property
 from knowledge_base.records.libraries import LibraryRole, library_named
-from knowledge_base.records.packages import is_host, package_named, record_name
+from knowledge_base.records.packages import is_host, package_named
 from knowledge_base.values.build import Answer, Build, BuildNeed, Depth, Origin
-from knowledge_base.values.library_name import library_name
 from knowledge_base.values.need import (
     GpuCode,
     Interface,
@@ -33,11 +28,9 @@ from knowledge_base.values.need import (
     VersionCheck,
 )
 from knowledge_base.values.specifiers import admits, same_version
-from knowledge_base.values.versions import version_key
+from knowledge_base.values.versions import minor_text, version_key
 
 _IMPORT = re.compile(r"\b(?:from|import) ([a-z]\w{2,40})")
-MOST_IMPORTERS = 3
-MOST_PROVIDERS = 5
 _SYSTEM = (Interface.GLIBC, Interface.GLIBCXX, Interface.MACOS, Interface.WINDOWS)
 _OF_MACOS = ("/usr/lib/", "/System/")
 _ELSEWHERE = (Location.CHECKOUT, Location.CACHE, Location.CONDA, Location.BUNDLE, Location.SYSTEM)
@@ -61,15 +54,16 @@ def inspect(evidence: Evidence, source: BuildSource | None, own: Sequence[str] =
     if source is None:
         first = offline.suspects[:1]
         return replace(found, unread=tuple(one.distribution for one in first))
+    source = source.for_python(minor_text(evidence.environment.python or "") or None)
     return replace(_Inspector(evidence, source, own).inspection(), source=source)
 
 
-class _Inspector(Holders):
+class _Inspector(Installation):
     @property
     def is_enough(self) -> bool:
         """Whether the failing build was read as far as this kind of failure needs."""
-        evidence, need, needer = self.evidence, self.evidence.failure.need, self._needer
-        if not self._modules or (needer and needer.url):
+        evidence, need, needer = self.evidence, self.evidence.failure.need, self.needer
+        if not self.modules or (needer and needer.url):
             return True
         if isinstance(need, VersionCheck) and needer and needer.level("numpy"):
             return True
@@ -78,22 +72,19 @@ class _Inspector(Holders):
         is_read = known is not None and (known.depth is Depth.BINARIES or bool(known.url))
         return is_read and not isinstance(need, Requires)
 
-    @property
-    def suspects(self) -> list[Installed]:
-        """The distributions that the failing package may be."""
-        return self.candidates(self._modules[0]) if self._modules else []
-
     def inspection(self) -> Inspection:
-        needer, need = self._needer, self.evidence.failure.need
+        needer, need = self.needer, self.evidence.failure.need
         if isinstance(need, Requires):
             return self._of_requirement(need)
         if isinstance(need, MachineNeed) and (part := next(self._for_this_machine(), None)):
             return Inspection(parts=(part,))
         if needer is None:
             return Inspection()
-        found = Inspection(needer, tuple(self._around.builds.values()), self._file)
+        found = Inspection(needer, tuple(self.around.builds.values()), self.file)
         if self.evidence.failure.shape == "dll_init":
-            return replace(found, old_runtime=next(self._old_runtimes(self._read or needer), None))
+            return replace(
+                found, old_runtime=next(self._old_runtimes(self.published or needer), None)
+            )
         if not needer.version and self.evidence.failure.shape == "dll":
             return replace(found, hidden=self._hidden_in_any_release(needer))
         if not needer.version or needer.depth < Depth.METADATA:
@@ -103,101 +94,19 @@ class _Inspector(Holders):
         # Windows does not say that it is too old for a file.
         key = unmet.key if isinstance(unmet, Level) else Interface.WINDOWS
         for level in needer.needs.levels:
-            if level.key == key in _SYSTEM and self._around.meets(level, needer) is Answer.NO:
+            if level.key == key in _SYSTEM and self.around.meets(level, needer) is Answer.NO:
                 return replace(found, need=level, is_too_new=True)
         return replace(found, hidden=hidden, need=unmet, parts=tuple(self._absent(needer, unmet)))
-
-    @cached_property
-    def _modules(self) -> tuple[str, ...]:
-        """The failing package's import name, then its importers'."""
-        failure = self.evidence.failure
-        named = [failure.distribution.replace("-", "_")] if failure.distribution else []
-        modules = (*self.opener(), *failure.packages, *named)
-        return tuple(dict.fromkeys(modules))[: 1 + MOST_IMPORTERS]
-
-    @cached_property
-    def _file(self) -> str | None:
-        failure = self.evidence.failure
-        is_named = isinstance(failure.need, LibraryNeed) and failure.need.or_its_dependency
-        is_stated = not failure.is_known_by_frame and failure.shape != "compiled_module"
-        if failure.needed_by and is_stated:
-            return failure.object
-        return failure.library if is_named else None
-
-    @cached_property
-    def _chain(self) -> list[Build]:
-        """The build that holds the failing file, and the one that brought it."""
-        module = next(iter(self._modules), None)
-        found = self.of(module, self._file) if module else []
-        if not found and (installed := self.evidence.installed_package):
-            found = [self.read(installed, Depth.METADATA)]
-        return found
-
-    @cached_property
-    def _read(self) -> Build | None:
-        """The failing build or, where the report does not give its release, the newest."""
-        if not self._chain:
-            return None
-        build, need = self._chain[0], self.evidence.failure.need
-        broken = _broken(build, surroundings(self.evidence))
-        is_plain = any(_is_named_like(one.package, need) for one in broken)
-        is_plain |= isinstance(need, Requires | MachineNeed)
-        if build.depth is Depth.FILE_NAMES and not is_plain:
-            [build] = self.source.read([build], Depth.BINARIES, self._file)
-        return build
-
-    @cached_property
-    def _needer(self) -> Build | None:
-        build, version_of = self._read, self.evidence.environment.version_of
-        if not build or self._chain[1:] or version_of(record_name(build.distribution)):
-            return build
-        imports = tuple(
-            structs.replace(one, built_for=None, exported_by={}) for one in build.needs.imports
-        )
-        return Build(build.distribution, "", build.platform).needing(imports=imports)
-
-    @cached_property
-    def _importers(self) -> list[Build]:
-        """The listed packages that run it or that it is a part of, with their requirements."""
-        listed, needer = self.evidence.environment.installed, self._needer
-        names = (one for module in self._modules[1:] for one in self.candidates(module)[:1])
-        part = needer.distribution if needer else ""
-        parents = (one for name, one in listed.items() if name in self.own or part.startswith(name))
-        others = {one.distribution: one for one in (*names, *parents) if _is_readable(one)}
-        others.pop(part, None)
-        read = [self.read(one, Depth.METADATA) for one in others.values()]
-        return [*self._chain[1:], *read]
-
-    @cached_property
-    def _around(self) -> Surroundings:
-        """With the files of the packages that may have what the needer links to."""
-        needer = self._needer
-        around = replace(surroundings(self.evidence), source=self.source)
-        around = around.including(*self._importers, *filter(None, [needer]))
-        outside = list(filter(_may_be_a_packages, needer.needs.libraries)) if needer else []
-        if not (needer and outside):
-            return around
-        likely = (
-            self.evidence.environment.installed.get(record_name(need.package))
-            for need in needer.requires_on(around.python)
-            if "==" in need.specifier
-            or around.meets(need, needer) is Answer.NO
-            or need.package.startswith(needer.distribution)
-            or any(_is_named_like(need.package, library) for library in outside)
-        )
-        providers = [one for one in likely if one and _is_readable(one)][:MOST_PROVIDERS]
-        read = (self.read(one, Depth.FILE_NAMES) for one in providers)
-        return around.including(*read)
 
     def _providers(self, needer: Build) -> list[Build]:
         """The installed packages that it links to."""
         needs: tuple[BuildNeed, ...] = (*needer.needs.imports, *needer.needs.libraries)
-        found = filter(None, (self._around.provider_of(need, needer) for need in needs))
+        found = filter(None, (self.around.provider_of(need, needer) for need in needs))
         return list({one.distribution: one for one in found}.values())
 
     def _hidden(self, needer: Build) -> Iterator[LibraryNeed | SymbolNeed]:
         """What a message that names only the file could have named, the surest first."""
-        failure, around = self.evidence.failure, self._around
+        failure, around = self.evidence.failure, self.around
         may_be_a_library = isinstance(failure.need, LibraryNeed) and failure.need.or_its_dependency
         if not (may_be_a_library or failure.need == SymbolNeed()):
             return
@@ -217,24 +126,24 @@ class _Inspector(Holders):
         known = self.evidence.catalogue.builds(needer.distribution, needer.platform)
         hidden = (
             need
-            for build in (*filter(None, [self._read]), *reversed(known))
+            for build in (*filter(None, [self.published]), *reversed(known))
             for need in self._hidden(build)
-            if isinstance(need, LibraryNeed) and stem_of(need.file) == stem_of(self._file)
+            if isinstance(need, LibraryNeed) and stem_of(need.file) == stem_of(self.file)
         )
         return min(hidden, key=_commonness, default=None)
 
     def _need(self, needer: Build, hidden: LibraryNeed | SymbolNeed | None) -> BuildNeed | None:
         """The need to solve for, where the builds show more of it than the message does."""
-        around, need = self._around, hidden or unmet_need(self.evidence)
+        around, need = self.around, hidden or unmet_need(self.evidence)
         if pin := next(self._hosts_with_a_file(needer), None):
             return pin
         provider = self._at_fault(needer, need)
         # A host's exports are known, so a symbol says more of it than a declared range does.
         is_known = isinstance(need, SymbolNeed) and provider is around.installed(needer.host)
         is_met = need is not None and around.meets(need, needer) is Answer.YES
-        for declared in () if is_met or (provider and is_known) else _broken(needer, around):
+        for declared in () if is_met or (provider and is_known) else around.broken(needer):
             is_at_fault = around.installed(declared.package) is provider
-            if is_at_fault or (provider is None and _is_named_like(declared.package, need)):
+            if is_at_fault or (provider is None and is_named_like(declared.package, need)):
                 return declared
         if isinstance(need, SymbolNeed) and provider:
             return replace(need, package=provider.distribution)
@@ -246,7 +155,7 @@ class _Inspector(Holders):
     def _hosts_with_a_file(self, needer: Build) -> Iterator[Requires]:
         """Where the missing file is named for the host's release, the newest that has one."""
         missing = self.evidence.failure.library or ""
-        for name, host in self._around.builds.items():
+        for name, host in self.around.builds.items():
             if is_host(name) and host.version and host.version in missing:
                 sibling = re.escape(missing).replace(re.escape(host.version), r"([\d.]+)")
                 releases = [one[1] for file in needer.files if (one := re.fullmatch(sibling, file))]
@@ -256,12 +165,12 @@ class _Inspector(Holders):
     def _absent(self, needer: Build, need: BuildNeed | None) -> Iterator[Build]:
         if isinstance(need, LibraryNeed) and need.name and not library_named(need.name):
             for part in self.parts_of(needer, needer.distribution):
-                is_listed = self._around.installed(part.distribution)
+                is_listed = self.around.installed(part.distribution)
                 if not is_listed and part.folder_of(need.name) is not None:
                     yield part
 
     def _at_fault(self, needer: Build, need: BuildNeed | None) -> Build | None:
-        around = self._around
+        around = self.around
         if isinstance(need, SymbolNeed) and need.name:
             for one in self._providers(needer):
                 if not is_host(one.distribution) and need.name in self.source.missing(needer, one):
@@ -274,7 +183,7 @@ class _Inspector(Holders):
         named = chain.from_iterable(map(self.candidates, imported))
         read = (self.read(one, Depth.FILE_NAMES) for one in named if one.version)
         wanted = needer.level(Interface.MSVC) or ""
-        for build in chain(self._around.builds.values(), read):
+        for build in chain(self.around.builds.values(), read):
             brought = build.offers.levels.get(Interface.MSVC)
             if (
                 brought
@@ -288,23 +197,23 @@ class _Inspector(Holders):
             if part.version and part.origin is Origin.INDEX:
                 builds = self.source.builds(part.distribution, self.evidence.platform)
                 if not any(same_version(one.version, part.version) for one in builds):
-                    admitted = list(filter(self._around.admits, nearest(builds, part.version)))
+                    admitted = list(filter(self.around.admits, nearest(builds, part.version)))
                     for build in self.source.read(admitted[:1], Depth.FILE_NAMES):
                         is_required = build.distribution in self._required
-                        if is_required or self.holds(build, self._modules[0], self._file):
+                        if is_required or self.holds(build):
                             yield build
 
     @cached_property
     def _required(self) -> set[str]:
         """What published builds vouch for. A report's word alone names no package in a command."""
-        published = filter(None, (self._read, *self._importers))
+        published = filter(None, (self.published, *self.importers))
         return {need.package for build in published for need in build.needs.requires}
 
     def _of_requirement(self, stated: Requires) -> Inspection:
         """The innermost package of the traceback whose declared range excludes a compiled one."""
-        needer, around = self._needer, self._around
-        for build in filter(None, (needer, *self._importers)):
-            for need in _broken(build, around):
+        needer, around = self.needer, self.around
+        for build in filter(None, (needer, *self.importers)):
+            for need in around.broken(build):
                 if stated.package in ("", need.package) and self._is_compiled(need.package):
                     if build.depth is Depth.FILE_NAMES and is_host(need.package):
                         [build] = self.source.read([build], Depth.BINARIES)
@@ -320,29 +229,6 @@ class _Inspector(Holders):
             return True
         listed = self.evidence.environment.installed.get(package)
         return bool(listed and self.read(listed, Depth.FILE_NAMES).files)
-
-
-def _broken(build: Build, around: Surroundings) -> Iterator[Requires]:
-    needs = build.requires_on(around.python)
-    return (need for need in needs if around.meets(need, build) is Answer.NO)
-
-
-def _is_named_like(package: str, need: object) -> bool:
-    """As `pyarrow` is like `libarrow_python.so`, and `tensorrt` like TensorRT's `libnvinfer`."""
-    if not (isinstance(need, LibraryNeed) and need.name):
-        return False
-    known, stem = library_named(need.name), re.split(r"[._]", library_name(need.name).family)[0]
-    names = (stem, f"py{stem}", known.record.title.lower() if known else None)
-    return package.partition("-")[0] in names
-
-
-def _is_readable(package: Installed) -> bool:
-    return bool(package.version) and not is_host(package.distribution)
-
-
-def _may_be_a_packages(library: LibraryNeed) -> bool:
-    known = library_named(library.name or "")
-    return library.use is Use.LOAD and not (known and (known.record.host or _commonness(library)))
 
 
 def _commonness(library: LibraryNeed) -> int:

@@ -1,5 +1,6 @@
 """A failure among builds: who needs what of whom, and whether other builds would meet that."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from knowledge_base.catalogue.builds.fit import Surroundings
@@ -7,7 +8,15 @@ from knowledge_base.lazy import cached_property
 from knowledge_base.records.gpus import level_of
 from knowledge_base.values.build import Answer, Build, BuildNeed, Depth
 from knowledge_base.values.library_name import library_name
-from knowledge_base.values.need import Imports, Level, LibraryNeed, Requires, SymbolNeed, Use
+from knowledge_base.values.need import (
+    Imports,
+    Interface,
+    Level,
+    LibraryNeed,
+    Requires,
+    SymbolNeed,
+    Use,
+)
 from knowledge_base.values.variant import GpuSupport
 
 _OF_A_RUNTIME = "part of"
@@ -30,15 +39,17 @@ class Mismatch:
     def provider(self) -> Build | None:
         """The installed package that fails to meet the need. None where it is the machine."""
         if self.need is None:
-            return self.around.installed(self.needer.host)
+            return self.host
         provider = self.around.provider_of(self.need, self.needer)
         return None if provider is self.needer else provider
 
     @property
     def is_with_its_host(self) -> bool:
-        return self.provider is not None and self.provider is self.around.installed(
-            self.needer.host
-        )
+        return self.provider is not None and self.provider is self.host
+
+    @property
+    def host(self) -> Build | None:
+        return self.around.installed(self.needer.host)
 
     @cached_property
     def is_proven(self) -> bool:
@@ -52,16 +63,29 @@ class Mismatch:
         """Then the facts are incomplete or the cause is another, and no other build would help."""
         if self.is_proven:
             return False
-        answer, needer, host = self.is_met_in(self.around), self.needer, self.provider
-        if (
-            answer is Answer.UNKNOWN
-            and host
-            and self.is_with_its_host
-            and needer.depth > Depth.NAME
-        ):
+        answer, needer = self.is_met_in(self.around), self.needer
+        host = self.host if self.is_with_its_host else None
+        if host and answer is Answer.UNKNOWN and needer.depth > Depth.NAME:
             is_alike = not (needer.variant and host.variant) or needer.variant.is_like(host.variant)
             return is_alike and self.around.goes_with(needer, host) is Answer.YES
         return answer is Answer.YES
+
+    def is_repaired_in(self, after: Surroundings) -> bool:
+        """Where the need itself cannot be judged, a pair that goes together must do."""
+        if (answer := self.is_met_in(after)) is Answer.NO:
+            return False
+        needer = after.installed(self.needer.distribution) or self.needer
+        host = after.installed(needer.host)
+        pairing = after.goes_with(needer, host) if host else Answer.UNKNOWN
+        if answer is Answer.UNKNOWN:
+            return pairing is Answer.YES and self.is_with_its_host
+        if needer is self.needer:
+            return pairing is not Answer.NO
+        return pairing is Answer.YES or not needer.host
+
+    def unmet(self, build: Build, around: Surroundings) -> Iterator[BuildNeed]:
+        """But for what the machine did not offer before either, and nobody complains of."""
+        return (need for need in around.unmet(build) if topic_of(need) not in self._tolerated)
 
     def is_met_in(self, around: Surroundings) -> Answer:
         """Whether the needer's build in those surroundings is free of this failure."""
@@ -89,6 +113,18 @@ class Mismatch:
         is_free = build.depth >= shown_at and not (is_kept or is_inevitable or is_undeclared)
         return Answer.YES if is_free else Answer.UNKNOWN
 
+    @cached_property
+    def _tolerated(self) -> set[str]:
+        reported = {topic_of(self.need)} if self.need else set()
+        if Interface.GLIBCXX in reported:
+            reported.add(Interface.GLIBC)  # On so old a system, the installer refuses such a wheel.
+        return {
+            topic_of(need)
+            for build in filter(None, (self.needer, self.host))
+            for need in self.around.unmet(build)
+            if self.around.provider_of(need, build) is None
+        } - reported
+
     def _has_symbol(self, need: SymbolNeed, build: Build, around: Surroundings) -> Answer:
         if build is self.needer:
             return around.meets(need, build)
@@ -107,11 +143,8 @@ def topic_of(need: BuildNeed) -> str:
             return key
         case Requires() | Imports():
             return f"{type(need).__name__} {need.package}"
+        case LibraryNeed(str(name)) if level := level_of(name):
+            return f"{_OF_A_RUNTIME} {level.key}"
         case LibraryNeed(name):
-            level = level_of(name or "")
-            return (
-                f"{_OF_A_RUNTIME} {level.key}"
-                if level
-                else f"library {library_name(name or '').family}"
-            )
+            return f"library {library_name(name or '').family}"
     return type(need).__name__

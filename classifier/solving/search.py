@@ -11,18 +11,14 @@ from functools import partial
 from itertools import islice
 
 from classifier.solving.candidates import Candidates, is_same, nearest
-from classifier.solving.mismatch import Mismatch, topic_of
-from classifier.solving.probing import probed
+from classifier.solving.mismatch import Mismatch
+from classifier.solving.probing import examined
 from knowledge_base.catalogue.builds.fit import Surroundings, is_made_for
-from knowledge_base.lazy import cached_property
-from knowledge_base.records.gpus import level_of
 from knowledge_base.records.packages import record_name
 from knowledge_base.values.build import Answer, Build, BuildNeed, Depth
-from knowledge_base.values.need import Interface, Level, LibraryNeed, Requires, Use
-from knowledge_base.values.platform import LINUX_X86_64
+from knowledge_base.values.need import LibraryNeed, Requires, Use
 
 MOST_COMPARED = 12
-MOST_DESCRIBED = 40
 
 
 class Move(Enum):
@@ -56,32 +52,28 @@ class Search:
     """The source can read more of a build, at a cost."""
 
     def replacing_needer(self) -> Iterator[Solution]:
-        builds = self._replacing(self.mismatch.needer, self._before)
-        return self._changes(Move.NEEDER, ((build,) for build in builds))
+        return self._changes(Move.NEEDER, zip(self._replacing(self.mismatch.needer, self._before)))
 
     def replacing_provider(self, *, for_other_hardware: bool = False) -> Iterator[Solution]:
         """Of the nearest providers that would do, those that the needer was made for come first."""
         needer, builds = self.mismatch.needer, self._providers(for_other_hardware)
-        fitting = (one for one in builds if self._repairs(self._before.including(one)))
+        fitting = filter(self._repairs, builds)
         if self.mismatch.is_with_its_host:
-            best = sorted(
-                islice(fitting, MOST_COMPARED), key=lambda one: not is_made_for(needer, one)
-            )
-            return self._changes(Move.PROVIDER, ((build,) for build in best))
+            best = sorted(islice(fitting, MOST_COMPARED), key=lambda b: not is_made_for(needer, b))
+            return self._changes(Move.PROVIDER, zip(best))
         read = (self._before.source.read([build], Depth.METADATA) for build in fitting)
         return self._changes(Move.PROVIDER, read)
 
     def replacing_both(self, *, for_other_hardware: bool = False) -> Iterator[Solution]:
         """Here the usual build of a near release disturbs less than one's own of a far one."""
         present = self.mismatch.provider
-        providers = nearest(
-            list(self._providers(for_other_hardware)), present.version if present else None
-        )
-        known = present.variant if present else None
-        providers.sort(key=lambda one: one.depth < Depth.FILE_NAMES and one.variant != known)
+        if not (present and self.mismatch.is_with_its_host):
+            return iter(())
+        providers = nearest(list(self._providers(for_other_hardware)), present.version)
+        providers.sort(key=lambda b: b.depth < Depth.FILE_NAMES and b.variant != present.variant)
         pairs = (
             (provider, needer)
-            for provider in (providers if self.mismatch.is_with_its_host else ())
+            for provider in providers
             for around in [self._before.including(provider)]
             for needer in islice(self._replacing(self.mismatch.needer, around), 1)
         )
@@ -96,17 +88,13 @@ class Search:
         if not isinstance(need, LibraryNeed):
             return None
         added: list[Build] = []
-        for library in (
-            need,
-            *(one for one in needer.needs.libraries if one.use is not Use.BACK_END),
-        ):
+        others = (one for one in needer.needs.libraries if one.use is not Use.BACK_END)
+        for library in (need, *others):
             if library is need or after.meets(library, needer) is not Answer.YES:
-                shipping = after.source.providers(str(library.name), needer.platform)
-                options = (one for one in reversed(shipping) if preference(one) is not None)
-                usable = sorted(
-                    filter(self.is_allowed, options), key=lambda one: not preference(one)
-                )
-                if build := next((one for one in usable if after.admits(one)), None):
+                shipping = reversed(after.source.providers(str(library.name), needer.platform))
+                usable = [b for b in shipping if preference(b) is not None and self.is_allowed(b)]
+                usable.sort(key=lambda one: not preference(one))
+                if build := next(filter(after.admits, usable), None):
                     added.append(build)
                     after = after.including(build)
                 elif library is need:
@@ -124,55 +112,9 @@ class Search:
 
     def _replacing(self, present: Build, around: Surroundings) -> Iterator[Build]:
         if present.distribution and _project(present) not in self.fixed:
-            candidates = Candidates(
-                around,
-                self.is_allowed,
-                partial(self._examined, present, around),
-                not self.mismatch.is_assumed,
-            )
-            yield from candidates.replacing(present)
-
-    def _examined(self, present: Build, around: Surroundings, releases: list[Build]) -> list[Build]:
-        """Metadata comes first, and then the files of as few releases as will do."""
-        mismatch, source = self.mismatch, around.source
-        is_a_range = isinstance(mismatch.need, Requires)
-        if not self.may_read or present is around.installed(mismatch.needer.host):
-            return releases
-        if present is mismatch.provider:
-            admitted = [one for one in releases if around.admits(one, mismatch.needer)]
-            if is_a_range or isinstance(mismatch.need, Level):
-                return admitted
-            depth, file = Depth.FILE_NAMES, None
-        else:
-            nearer = source.read(releases[:MOST_DESCRIBED], Depth.METADATA)
-            if present is not mismatch.needer:
-                return nearer
-            admitted = [one for one in nearer if not self._is_ruled_out(one, around)]
-            if not present.host and (is_a_range or mismatch.need is None):
-                return admitted
-            depth, file = Depth.BINARIES, mismatch.file
-
-        def passes(build: Build) -> bool:
-            return self._repairs(around.including(build))
-
-        # A release usually needs one runtime on all systems, and the catalogue has read Linux's.
-        is_a_runtime = isinstance(mismatch.need, LibraryNeed) and level_of(mismatch.need.name or "")
-        twins = source.builds(present.distribution, LINUX_X86_64) if is_a_runtime else ()
-        likely = {one.version for one in twins if one.depth is Depth.BINARIES and passes(one)}
-        hinted = source.read([one for one in admitted if one.version in likely][:1], depth, file)
-        if any(map(passes, hinted)):
-            return hinted
-        return probed(
-            admitted, present.version, partial(source.read, depth=depth, file=file), passes
-        )
-
-    def _is_ruled_out(self, build: Build, around: Surroundings) -> bool:
-        """By what it needs of the machine, of its host, or of the provider that stays."""
-        staying = (None, self.mismatch.provider, around.installed(self.mismatch.needer.host))
-        return any(
-            around.provider_of(need, build) in staying and topic_of(need) not in self._tolerated
-            for need in around.unmet(build)
-        )
+            read = partial(examined, self.mismatch, present, around) if self.may_read else list
+            is_known = not self.mismatch.is_assumed
+            yield from Candidates(around, self.is_allowed, read, is_known).replacing(present)
 
     def _providers(self, for_other_hardware: bool) -> Iterator[Build]:
         provider = self.mismatch.provider
@@ -184,43 +126,26 @@ class Search:
 
     def _changes(self, move: Move, choices: Iterable[Sequence[Build]]) -> Iterator[Solution]:
         for chosen in () if self.mismatch.seems_to_fit else choices:
-            is_a_repair = self._repairs(self._before.including(*chosen))
-            if is_a_repair and (change := self._settled(move, chosen)):
+            if self._repairs(*chosen) and (change := self._settled(move, chosen)):
                 yield replace(change, is_checked=self._is_checked(change))
 
-    def _repairs(self, after: Surroundings) -> bool:
-        """Where the need itself cannot be judged, a pair that goes together must do."""
-        mismatch = self.mismatch
-        needer = after.installed(mismatch.needer.distribution) or mismatch.needer
-        answer, host = mismatch.is_met_in(after), after.installed(needer.host)
-        if answer is Answer.NO:
-            return False
-        pairing = after.goes_with(needer, host) if host else Answer.UNKNOWN
-        if answer is Answer.UNKNOWN:
-            return pairing is Answer.YES and mismatch.is_with_its_host
-        if needer is mismatch.needer:
-            return pairing is not Answer.NO
-        return pairing is Answer.YES or not needer.host
+    def _repairs(self, *chosen: Build) -> bool:
+        return self.mismatch.is_repaired_in(self._before.including(*chosen))
 
     def _settled(self, move: Move, chosen: Sequence[Build]) -> Solution | None:
         """None where something no longer fits, and can neither move nor be left behind."""
         mismatch, after, moved = self.mismatch, self._before.including(*chosen), list(chosen)
-        sides = (mismatch.needer, mismatch.provider, self._before.installed(mismatch.needer.host))
+        sides = (mismatch.needer, mismatch.provider, mismatch.host)
         held = {*self.fixed, *map(_project, filter(None, (*sides, *chosen)))}
         left_behind: list[Build] = []
         while conflict := next(self._conflicts(after, moved, left_behind), None):
             build, need = conflict
             other = after.provider_of(need, build) if build in moved else build
-            is_free = other is not None and _project(other) not in held
-            if (
-                other
-                and is_free
-                and other is not build
-                and _is_up_to_the_installer(need, other, after, moved)
-            ):
+            other = other if other and _project(other) not in held else None
+            if other and other is not build and _is_up_to_the_installer(need, other, after, moved):
                 rest = {name: one for name, one in after.builds.items() if one is not other}
                 after = replace(after, builds=rest)
-            elif other and is_free and (new := self._follower(other, after, held)):
+            elif other and (new := self._follower(other, after, held)):
                 held.add(_project(new))
                 moved.append(new)
                 after = after.including(new)
@@ -236,8 +161,7 @@ class Search:
     ) -> Iterator[tuple[Build, BuildNeed]]:
         """The unmet needs of the builds that have moved, then those that others have of them."""
         for build in moved:
-            unmet = (need for need in after.unmet(build) if topic_of(need) not in self._tolerated)
-            yield from ((build, need) for need in unmet)
+            yield from ((build, need) for need in self.mismatch.unmet(build, after))
         # A package that pins many others decides their releases, so it moves before them.
         for build in sorted(after.builds.values(), key=lambda one: -len(one.needs.requires)):
             if build in moved or build in ignored:
@@ -247,40 +171,17 @@ class Search:
             if host and not is_settled and not _stays_with(build, host, after):
                 yield build, build.needs.imports[0]
             for need in build.ranges_on(after.python):
-                if (
-                    after.provider_of(need, build) in moved
-                    and after.meets(need, build) is Answer.NO
-                ):
+                is_of_a_moved = after.provider_of(need, build) in moved
+                if is_of_a_moved and after.meets(need, build) is Answer.NO:
                     yield build, need
-
-    @cached_property
-    def _tolerated(self) -> set[str]:
-        """What the machine did not offer before either, and the reporter does not complain of."""
-        mismatch = self.mismatch
-        reported = {topic_of(need) for need in [mismatch.need] if need}
-        if Interface.GLIBCXX in reported:
-            reported.add(Interface.GLIBC)  # On so old a system, the installer refuses such a wheel.
-        return {
-            topic_of(need)
-            for build in filter(
-                None, (mismatch.needer, self._before.installed(mismatch.needer.host))
-            )
-            for need in self._before.unmet(build)
-            if self._before.provider_of(need, build) is None
-        } - reported
 
     def _follower(self, present: Build, after: Surroundings, held: set[str]) -> Build | None:
         """The nearest build that fits the machine and the packages that can no longer move."""
         settled = replace(after, builds={k: one for k, one in after.builds.items() if k in held})
-        return next(
-            (
-                build
-                for build in self._replacing(present, after)
-                if all(topic_of(need) in self._tolerated for need in settled.unmet(build))
-                if settled.admits(build)
-            ),
-            None,
-        )
+        for build in self._replacing(present, after):
+            if not any(self.mismatch.unmet(build, settled)) and settled.admits(build):
+                return build
+        return None
 
     def _breaks_a_pin(self, build: Build, after: Surroundings) -> bool:
         """An extension can be compiled again, but no rebuild changes what it declares."""

@@ -3,12 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from math import inf
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import msgspec
 from msgspec.structs import astuple, replace
 from packaging.utils import canonicalize_name
 
@@ -16,10 +13,9 @@ from knowledge_base.binaries.symbols.fragments import leading_name
 from knowledge_base.bundle import Entry
 from knowledge_base.catalogue.builder.cache import ReadingCache
 from knowledge_base.catalogue.builder.child import (
-    MAX_REPLY_BYTES,
-    Child,
     EntriesJob,
     Job,
+    Jobs,
     ListJob,
     ReadJob,
     Start,
@@ -33,8 +29,7 @@ from knowledge_base.catalogue.builder.releases import (
     file_key,
 )
 from knowledge_base.catalogue.builds import Catalogue, written
-from knowledge_base.catalogue.builds.table import BuildTable, ReadBuild
-from knowledge_base.catalogue.exports.layout import BORROWED
+from knowledge_base.catalogue.exports.layout import BORROWED, BuildTable, ReadBuild
 from knowledge_base.files import cache_folder
 from knowledge_base.records.packages import is_host, package_named
 from knowledge_base.values.build import Answer, Build, Depth, Origin
@@ -52,11 +47,8 @@ MAX_PROVIDER_BYTES = 40 * 2**20
 MAX_MEMORY_BYTES = 384 * 2**20
 # Where an index has no metadata files, each of a large package's releases costs a megabyte.
 MOST_SHIPPED_READ = 6
-MAX_CACHE_BYTES = 256 * 2**20
 LISTING_SECONDS = 600
 NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,79}")
-
-Key = tuple[str, str, Platform]
 
 
 class LookUp:
@@ -77,23 +69,23 @@ class LookUp:
         max_memory: int = MAX_MEMORY_BYTES,
         cache: Path | None = None,
     ) -> None:
-        self.offline, self._index_url, self._may_ask = offline, index_url, may_ask
-        self.asked: set[str] = set()
-        self.problems: list[str] = []
-        self.bytes_read = 0
-        self._child = Child(Start(index_url, max_bytes, max_memory), seconds)
-        self._cache = ReadingCache((cache or cache_folder()) / "look-ups")
-        self._results: dict[bytes, Any] = {}
-        self._room = MAX_REPLY_BYTES
-        self._readings: dict[Key, list[WheelReading]] = defaultdict(list)
+        self.offline, self._may_ask = offline, may_ask
+        self.variants, self.providers = offline.variants, offline.providers
+        self.python: str | None = None
+        kept = ReadingCache((cache or cache_folder()) / "look-ups")
+        self.jobs = Jobs(Start(index_url, max_bytes, max_memory), seconds, kept)
+        self.problems, self._asked = self.jobs.problems, set[str]()
+        self._readings: dict[str, list[WheelReading]] = defaultdict(list)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._child.close()
-        if self.bytes_read:
-            self._cache.trim(MAX_CACHE_BYTES)
+        self.jobs.close()
+
+    def for_python(self, python: str | None) -> Self:
+        self.python = python
+        return self
 
     def builds(
         self, distribution: str, platform: Platform, origin: Origin = Origin.INDEX
@@ -106,12 +98,6 @@ class LookUp:
         newer = (one for one in listed if newest is None or version_key(one.version) > newest)
         return sorted((*known, *map(_with_record, newer)), key=lambda one: version_key(one.version))
 
-    def variants(self, build: Build, beside: Build | None = None) -> Sequence[Build]:
-        return self.offline.variants(build, beside)
-
-    def providers(self, library: str, platform: Platform) -> Sequence[Build]:
-        return self.offline.providers(library, platform)
-
     def read(self, builds: Sequence[Build], depth: Depth, file: str | None = None) -> list[Build]:
         """The first few builds that the catalogue has in full gain their other requirements."""
         files = (file,) if file and depth is Depth.BINARIES else ()
@@ -121,11 +107,8 @@ class LookUp:
         ]
         for one in shipped[:MOST_SHIPPED_READ] if depth else ():
             jobs[builds.index(one)] = self._job(one, Depth.METADATA)
-        readings = self._read(jobs)
-        return [
-            self._joined(build, reading.build) if reading else build
-            for build, reading in zip(builds, readings, strict=True)
-        ]
+        pairs = zip(builds, self._read(jobs), strict=True)
+        return [self._joined(build, read.build) if read else build for build, read in pairs]
 
     def imports(self, build: Build, symbol: str) -> Answer:
         if readings := self._opened(build):
@@ -144,9 +127,8 @@ class LookUp:
             elif name in reading.imports:
                 library = reading.imports[name]
                 homes.update([file_key(library)] if library else _outside([reading]))
-        if not (exports := self._exports(build, homes) or self._exports(build, None)):
-            return Answer.UNKNOWN
-        return Answer.of(any(name in names for names in exports.values()))
+        exports = self._exports(build, homes) or self._exports(build, None)
+        return Answer.of(any(name in names for names in exports.values()) if exports else None)
 
     def binds(self, build: Build, provider: Build) -> Answer:
         answer = self.offline.binds(build, provider)
@@ -176,10 +158,9 @@ class LookUp:
         def located(job: Job) -> Job:
             return replace(job, address=locate(asset)) if asset.link else job
 
-        if (asset.size or 0) > MAX_FILE_BYTES:
-            return []
+        jobs = [EntriesJob(asset, own_names)] if (asset.size or 0) <= MAX_FILE_BYTES else []
         try:
-            return self._done([EntriesJob(asset, own_names)], list[Entry], inf, located)[0] or []
+            return next(iter(self.jobs.results(jobs, list[Entry], as_sent=located)), None) or []
         except FetchError as error:
             self.problems.append(f"{asset.filename}: {error}")
             return []
@@ -187,8 +168,7 @@ class LookUp:
     def _lacking(self, build: Build, provider: Build) -> list[str] | None:
         """None where the build was not read, or links to none of the provider's libraries."""
         readings = self._opened(build)
-        exports = self._exports(provider, _outside(readings))
-        if not exports:
+        if not (exports := self._exports(provider, _outside(readings))):
             return None
         absent = {
             name: one.imports[name]
@@ -223,14 +203,12 @@ class LookUp:
         if unread and libraries:
             files = tuple(own[key] for key in unread)
             self._read([self._job(build, Depth.BINARIES, files, MAX_PROVIDER_BYTES)])
-        exports = {
-            file: names for one in self._opened(build) for file, names in one.exports.items()
-        }
+        exports = {key: names for one in self._opened(build) for key, names in one.exports.items()}
         return exports if wanted and wanted <= exports.keys() else {}
 
     def _known(self, build: Build) -> list[WheelReading]:
         """The readings of this very build that show at least its files' names."""
-        readings = self._readings.get(_key(build), []) if _is_on_the_index(build) else []
+        readings = self._readings.get(_name_of(build), []) if _is_on_the_index(build) else []
         return [one for one in readings if _speaks_for(one.build, build) and one.build.files]
 
     def _opened(self, build: Build) -> list[WheelReading]:
@@ -244,104 +222,60 @@ class LookUp:
         """What was known of the build, with what the reading adds."""
         # The catalogue's own pins have been corrected for the build's variant.
         stated = {one.package for one in build.needs.requires}
-        shipped = self.offline.distributions() if self._is_shipped(build) else ()
-        added = (one for one in read.needs.requires if one.package not in (*stated, *shipped))
-        levels = build.needs.levels or read.needs.levels  # The wheel's tag rules many releases out.
-        build = build.needing(requires=(*build.needs.requires, *added), levels=levels)
+        stated |= self.offline.distributions() if self._is_shipped(build) else set()
+        added = (one for one in read.needs.requires if one.package not in stated)
+        requires = (*build.needs.requires, *added)
         if read.depth < max(build.depth, Depth.FILE_NAMES) or not _speaks_for(read, build):
+            # The wheel's tag rules many releases out.
+            build = build.needing(requires=requires, levels=build.needs.levels or read.needs.levels)
             return replace(build, depth=max(build.depth, Depth.METADATA))
-        keys = {level.key for level in read.needs.levels}
-        read = read.needing(
+        others = (one for one in build.needs.levels if read.level(one.key) is None)
+        return replace(read, variant=build.variant or read.variant).needing(
             imports=read.needs.imports or build.needs.imports,
-            requires=build.needs.requires,
-            levels=(
-                *read.needs.levels,
-                *(one for one in build.needs.levels if one.key not in keys),
-            ),
+            requires=requires,
+            levels=(*read.needs.levels, *others),
         )
-        return replace(read, variant=build.variant or read.variant)
 
     def _listed(self, name: str, platform: Platform) -> list[ListedRelease]:
-        if name not in self.asked:
-            if not (NAME.fullmatch(name) and self._may_ask(name)) or self._is_elsewhere(name):
+        if name not in self._asked:
+            # Where its builds are known to be on no index, the name there may be a stranger's.
+            record = package_named(name)
+            is_there = record.is_on_default_index if record else not self.offline.is_own(name)
+            if not (NAME.fullmatch(name) and is_there and self._may_ask(name)):
                 return []
-            if len(self.asked) == MAX_PACKAGES:
+            if len(self._asked) == MAX_PACKAGES:
                 self.problems.append(f"No more than {MAX_PACKAGES} packages are looked up.")
                 return []
-            self.asked.add(name)
-        return self._done([ListJob(name, platform)], list[ListedRelease], LISTING_SECONDS)[0] or []
-
-    def _is_elsewhere(self, name: str) -> bool:
-        """Whether its builds are known to be on no index, where the name may be a stranger's."""
-        if record := package_named(name):
-            return not record.is_on_default_index
-        files = (file for index in self.offline.own_indexes for file in index.files)
-        own = {table.distribution for file in files for table in file.contents.tables}
-        return name in own.union(build.distribution for build in self.offline.found_builds)
+            self._asked.add(name)
+        job = ListJob(name, platform, self.python)
+        return self.jobs.results([job], list[ListedRelease], LISTING_SECONDS)[0] or []
 
     def _job(
         self, build: Build, depth: Depth, files: tuple[str, ...] = (), limit: int | None = None
     ) -> ReadJob | None:
         listed = self._listed(build.distribution, build.platform) if _is_on_the_index(build) else ()
         same = (one for one in listed if same_version(one.build.version, build.version))
-        return next(
-            (ReadJob(release, depth, files, limit or MAX_FILE_BYTES) for release in same), None
-        )
+        return next((ReadJob(one, depth, files, limit or MAX_FILE_BYTES) for one in same), None)
 
     def _read(self, jobs: Sequence[ReadJob | None]) -> list[WheelReading | None]:
-        readings = self._done(list(filter(None, jobs)), WheelReading, inf)
+        readings = self.jobs.results(list(filter(None, jobs)), WheelReading)
         for reading in filter(None, readings):
-            known = self._readings[_key(reading.build)]
+            known = self._readings[_name_of(reading.build)]
             if not any(one is reading for one in known):
                 known.append(reading)
                 if reading.linkable:
                     row = ReadBuild(_with_record(reading.build), reading.linkable)
-                    [reading.build] = self.offline.linked(BuildTable.of([row]))
+                    [reading.build] = self.offline.stored.linked(BuildTable.of([row]))
         return [readings.pop(0) if job else None for job in jobs]
 
-    def _done(
-        self,
-        jobs: Sequence[Job],
-        schema: Any,
-        max_age: float,
-        sent: Callable[[Job], Job] = lambda job: job,
-    ) -> list[Any]:
-        """Each job's result, or None: from memory, from the cache, or else from the child."""
-        keys = [msgspec.json.encode((self._index_url, job.key)) for job in jobs]
-        fresh = {key: job for key, job in zip(keys, jobs, strict=True) if key not in self._results}
-        for key in fresh:
-            self._keep(key, self._cache.get(key, max_age), schema)
-        open_keys = [key for key in fresh if self._results[key] is None]
-        errors = dict.fromkeys(open_keys, "The look-up ran out of time or memory.")
-        for reply in self._child.run(sent(fresh[key]) for key in open_keys):
-            key, self.bytes_read = open_keys[reply.number], reply.bytes_read
-            errors[key] = reply.error or "Its facts are too many, or are not plain words."
-            if self._keep(key, bytes(reply.result), schema):
-                self._cache.put(key, bytes(reply.result))
-                del errors[key]
-        self.problems += (f"{fresh[key]}: {error}" for key, error in errors.items())
-        return [self._results[key] for key in keys]
 
-    def _keep(self, key: bytes, encoded: bytes, schema: Any) -> bool:
-        """Decoding checks that whatever may be written into a command is a plain word."""
-        self._results[key] = None
-        with suppress(msgspec.DecodeError):
-            if len(encoded) <= self._room:
-                self._results[key] = msgspec.json.decode(encoded, type=schema)
-                self._room -= len(encoded)
-        return self._results[key] is not None
-
-
-def _key(build: Build) -> Key:
-    return build.distribution, build.version, build.platform
+def _name_of(build: Build) -> str:
+    return f"{build.distribution} {build.version} {build.platform}"
 
 
 def _is_on_the_index(build: Build) -> bool:
-    return (
-        bool(build.version)
-        and build.origin is Origin.INDEX
-        and not (build.url or build.local_version)
-    )
+    is_elsewhere = build.url or build.local_version or build.origin is not Origin.INDEX
+    return bool(build.version and not is_elsewhere)
 
 
 def _speaks_for(read: Build, build: Build) -> bool:

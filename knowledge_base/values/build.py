@@ -111,7 +111,7 @@ class Build(Struct, frozen=True, omit_defaults=True):
     local_version: Word | None = None
     """What follows `+` in its wheel's name, by which a project tells its builds apart."""
     url: Annotated[str, Meta(max_length=0)] | None = None
-    """Where its one file is, if it is on no index. An index file may not give one."""
+    """Where its one file is, if it is on no index. A symbol file may not give one."""
     depth: Depth = Depth.NAME
     files: tuple[Word, ...] = ()
     """The names of its compiled files without Python's tags, such as `_C.so`."""
@@ -189,3 +189,7 @@ class Build(Struct, frozen=True, omit_defaults=True):
             if name == library or name.lower() == wanted:
                 return folder
         return None
+
+
+def build_order(build: Build) -> tuple[object, ...]:
+    return version_key(build.version), build.local_version or ""

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from knowledge_base.values.platform import Platform
 from knowledge_base.values.versions import release_numbers
 
-# A project's own index file is a stranger's file to the service, and these words end up in
+# A project's own symbol file is a stranger's file to the service, and these words end up in
 # commands. The patterns are checked whenever a build is decoded.
 Word = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_][A-Za-z0-9_.+-]{0,254}\Z")]
 Specifier = Annotated[str, Meta(pattern=r"\A([<>=!~]{1,3}[0-9][A-Za-z0-9.*+]{0,40},?){0,20}\Z")]

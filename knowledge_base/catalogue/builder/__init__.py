@@ -1,1 +1,1 @@
-"""Making index files from real packages. Nothing here is imported to answer a query."""
+"""Making builds and symbol files from real packages. An offline diagnosis imports none of it."""

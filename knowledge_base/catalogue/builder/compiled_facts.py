@@ -10,8 +10,7 @@ from knowledge_base.binaries.constants import numpy_major
 from knowledge_base.binaries.gpu_code import gpu_support
 from knowledge_base.catalogue.builder.contents import ArchiveContents, CompiledFile, matches
 from knowledge_base.catalogue.builder.releases import plain_name
-from knowledge_base.catalogue.builds.table import ReadBuild
-from knowledge_base.catalogue.exports.layout import plain_word
+from knowledge_base.catalogue.exports.layout import ReadBuild, plain_word
 from knowledge_base.records.gpus import level_of
 from knowledge_base.records.libraries import LibraryRole, library_named
 from knowledge_base.records.systems import first_windows, glibcxx_beside, is_always_there
@@ -60,7 +59,7 @@ def with_compiled_facts(
     )
     # A host shows its ABI by what it exports. What an extension exports matters to nobody.
     may_be_host = build.offers.libraries and not build.host
-    exports = (name for file in files for name, _ in file.exports if may_be_host)
+    exports = (name for file in files for name in file.exports if may_be_host)
     build = replace(
         build, cxx_abi=_string_abi(imports) or _string_abi(exports), depth=Depth.BINARIES
     )
@@ -88,9 +87,9 @@ def outside_imports(files: Sequence[CompiledFile]) -> dict[str, str | None]:
     copies = defaultdict(list)
     for file in files:
         copies[re.sub(r"[\d.]+(?=.*/)", "", file.path)].append(set(file.imports))
-    own = {name for file in files for name, _ in file.exports}
+    own = {name for file in files for name in file.exports}
     wanted = (one for alike in copies.values() for one in set.intersection(*alike))
-    return {name: library for name, library in sorted(wanted, key=str) if name not in own}
+    return {name: library for name, library, _ in sorted(wanted, key=str) if name not in own}
 
 
 def with_numpy(build: Build, files: Iterable[CompiledFile]) -> Build:
@@ -105,7 +104,7 @@ def _with_levels(build: Build, files: Sequence[CompiledFile]) -> Build:
     keys = (Interface.GLIBC, Interface.GLIBCXX, Interface.MACOS, Interface.WINDOWS, Interface.MSVC)
     implied = {
         Interface.GLIBCXX: [glibcxx_beside(one.levels.get("cxxabi")) for one in files],
-        Interface.WINDOWS: [first_windows().get(name) for one in files for name, _ in one.imports],
+        Interface.WINDOWS: [first_windows().get(name) for one in files for name, *_ in one.imports],
     }
     levels = [level for level in build.needs.levels if level.key not in keys]
     for key in keys:
@@ -113,7 +112,7 @@ def _with_levels(build: Build, files: Sequence[CompiledFile]) -> Build:
         stated += implied.get(key, ())
         if newest := max(filter(None, stated), key=version_key, default=None):
             levels.append(Level(key, f">={newest}"))
-    if any(file.needs_executable_stack for file in files):
+    if any(file.executable_stack for file in files):
         levels.append(EXECUTABLE_STACK)
     return build.needing(levels=tuple(levels))
 

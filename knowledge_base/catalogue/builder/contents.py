@@ -1,29 +1,34 @@
-"""Reads what a wheel, conda package, folder or library holds, into a form small enough to keep."""
+"""Reads what a wheel, conda package, folder or library holds: all of it, or only what loads."""
 
 import hashlib
 import re
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from knowledge_base.archives import Member, is_archive_name, open_archive
-from knowledge_base.binaries.binary import section_of
+from knowledge_base.binaries.binary import Binary, section_of
 from knowledge_base.binaries.constants import constants, library_names, numpy_modules
 from knowledge_base.binaries.formats import format_of, read_binary
 from knowledge_base.binaries.gpu_code import gpu_targets
+from knowledge_base.catalogue.builder.releases import FetchError, file_key, plain_name
 from knowledge_base.catalogue.exports.layout import Source, plain_word
 from knowledge_base.errors import InputError
-from knowledge_base.values.platform import Platform, Processor
+from knowledge_base.values.platform import Processor
 
 MAX_TEXT_BYTES = 4 * 2**20
 # A DLL's tables lie before its GPU code, which is most of a large one.
 MAX_DLL_GPU_BYTES = 32 * 2**20
+MOST_STARTING_FILES = 6
+MOST_FILES = 100
+NEVER_LOADED = ("*.libs/*", "*/.*", "*/test/*", "*/tests/*")
 # Where CPython is linked statically, the interpreter is what exports the API.
 COMPILED = re.compile(
     r"\.(so(\.\d\w*)*|node|dylib|(?i:dll|pyd))$|^bin/python\d\.\d+$"
@@ -35,25 +40,18 @@ TEXT = re.compile(
     r"^[^/]+\.dist-info/METADATA$|^[^/]+/(version\.py|cpp_lib\.json)$"
     r"|/(platform/build_info|build_and_package_info)\.py$|/cuda\w*Typedefs\.h$"
 )
+MODULE = re.compile(r"(?:[^/]+\.data/p\w+lib/)?(\w+)(?:[/.].*)?\.(?:py|so|pyd)", re.ASCII)
 # The start of a DLL's VS_FIXEDFILEINFO, and the two words of its file version's upper half.
 FILE_VERSION = re.compile(rb"\xbd\x04\xef\xfe\0\0\x01\0(....)", re.DOTALL)
 
 
-class CompiledFile(Struct, frozen=True):
+class CompiledFile(Binary, frozen=True, kw_only=True):
     path: str
-    exports: list[tuple[str, str | None]]
-    """Names with their version tags."""
-    imports: list[tuple[str, str | None]] = []
-    """Names with the library that each is expected from, where the file says so."""
-    platform: Platform = Platform()
-    needed: tuple[str, ...] = ()
-    levels: dict[str, str] = {}
     library_names: tuple[str, ...] = ()
     """The libraries that its strings name, which it may open while it runs."""
     numpy_modules: tuple[str, ...] = ()
-    gpu_targets: dict[str, int] | None = {}
+    gpu_targets: dict[str, int] | None = None
     """None where it has GPU code that was not read."""
-    needs_executable_stack: bool = False
 
     @property
     def file_name(self) -> str:
@@ -75,103 +73,95 @@ class ArchiveContents(Struct):
     def matching(self, patterns: Sequence[str]) -> list[CompiledFile]:
         return [library for library in self.libraries if matches(library.path, patterns)]
 
-
-Picker = Callable[[Iterable[Member], Processor | None], Iterable[CompiledFile]]
-"""Reads some of the members. Of a fat file it takes the slice for that processor."""
-
-
-def like(
-    patterns: Sequence[str], members: Iterable[Member], processor: Processor | None
-) -> Iterator[CompiledFile]:
-    for member in members:
-        if is_compiled(member) and matches(member.name, patterns):
-            yield from read_member(member, processor)
-
-
-def is_compiled(member: Member) -> bool:
-    """A file that is given on its own counts as a library, whatever it is called."""
-    return bool(COMPILED.search(member.name)) or Path(member.archive).name == member.name
+    def note(self, member: Member) -> Member:
+        """A tar file can be gone through only once, so all but libraries is taken in passing."""
+        name = member.name
+        if TEXT.search(name):
+            self.texts[name] = member.read(MAX_TEXT_BYTES).decode(errors="replace")
+        elif COMPILED.search(name):
+            self.compiled_paths.append(name)
+            if name.lower().endswith("/msvcp140.dll") and self.source.file.endswith(".whl"):
+                found = FILE_VERSION.search(member.read(MAX_TEXT_BYTES))
+                self.runtime = found and "{1}.{0}".format(*struct.unpack("<HH", found[1]))
+        if module := MODULE.fullmatch(name):
+            self.modules.add(module[1])
+        return member
 
 
-def matches(path: str, patterns: Sequence[str]) -> bool:
-    """Whether a shell pattern fits the path, or the file's name."""
-    return any(fnmatchcase(path, one) or fnmatchcase(path.split("/")[-1], one) for one in patterns)
+Read = Callable[[Member], list[CompiledFile]]
+Picker = Callable[[Iterable[Member], Read], Iterable[CompiledFile]]
+"""Reads some of the members."""
 
 
-def read_source(
-    path: Path, patterns: Sequence[str] = ("*",), processor: Processor | None = None
-) -> ArchiveContents:
+def read_source(path: Path, patterns: Sequence[str] = ("*",)) -> ArchiveContents:
     """Reads an archive, a folder or a single library on disk."""
     try:
-        source, pick = (
-            Source(plain_word(path.resolve().name), file_hash(path)),
-            partial(like, patterns),
-        )
+        source = Source(plain_word(path.resolve().name), file_hash(path))
         is_packed = is_archive_name(path.name) and not path.is_dir()
         with open_archive(path) if is_packed else nullcontext(_on_disk(path)) as members:
-            return read_members(members, source, pick, processor)
+            return read_members(members, source, partial(like, patterns))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def read_members(
-    members: Iterable[Member], source: Source, pick: Picker, processor: Processor | None
+    members: Iterable[Member], source: Source, pick: Picker, processor: Processor | None = None
 ) -> ArchiveContents:
+    """Of a fat file it takes the slice for that processor."""
     contents = ArchiveContents(source)
-    noted = (_noted(member, contents) for member in members if not member.link)
-    contents.libraries = sorted(pick(noted, processor), key=lambda library: library.path)
+    noted = (contents.note(member) for member in members if not member.link)
+    contents.libraries = sorted(pick(noted, partial(_read, processor)), key=lambda one: one.path)
     contents.compiled_paths.sort()
     return contents
 
 
-def _noted(member: Member, contents: ArchiveContents) -> Member:
-    """A tar file can be gone through only once, so all else is taken in passing."""
-    name = member.name
-    if TEXT.search(name):
-        contents.texts[name] = member.read(MAX_TEXT_BYTES).decode(errors="replace")
-    elif COMPILED.search(name):
-        contents.compiled_paths.append(name)
-        if name.lower().endswith("/msvcp140.dll") and contents.source.file.endswith(".whl"):
-            found = FILE_VERSION.search(member.read(MAX_TEXT_BYTES))
-            contents.runtime = found and "{1}.{0}".format(*struct.unpack("<HH", found[1]))
-    if name.endswith((".py", ".so", ".pyd")) and (
-        top := re.match(r"(\w+)(/|\.[^/]+$)", name, re.A)
-    ):
-        contents.modules.add(top[1])
-    return member
+def like(patterns: Sequence[str], members: Iterable[Member], read: Read) -> Iterator[CompiledFile]:
+    for member in filter(_is_compiled, members):
+        yield from read(member) if matches(member.name, patterns) else ()
 
 
-def read_member(member: Member, processor: Processor | None) -> list[CompiledFile]:
-    """Empty where it only has the name of a compiled file, as a linker script has."""
-    with member.open(lazily=True) as stream:
-        return [_compiled_file(member.name, stream, processor)] if format_of(stream.read(8)) else []
+def until_numpy_shows(members: Iterable[Member], read: Read) -> Iterator[CompiledFile]:
+    """One NumPy compiles a whole wheel, so the smallest module that uses its header is enough."""
+    modules = (one for one in members if _is_compiled(one) and ".libs/" not in one.name)
+    for member in sorted(modules, key=lambda member: member.packed_size):
+        for library in read(member):
+            yield replace(library, exports={}, imports=())
+            if any(module.endswith("_umath") for module in library.numpy_modules):
+                return
 
 
-def _compiled_file(path: str, stream: BinaryIO, processor: Processor | None) -> CompiledFile:
-    binary = read_binary(stream, path, processor)
-    data = constants(stream, binary)
-    is_too_large = section_of(binary, ".nv_fatb").size > MAX_DLL_GPU_BYTES
-    return CompiledFile(
-        path,
-        exports=[(name, tag) for name, tags in binary.exports.items() for tag in tags or [None]],
-        imports=[(one.name, one.library) for one in binary.imports],
-        platform=binary.platform,
-        needed=binary.needed,
-        levels=dict(binary.levels),
-        library_names=library_names(data),
-        numpy_modules=numpy_modules(data),
-        gpu_targets=None if is_too_large else gpu_targets(stream, binary),
-        needs_executable_stack=binary.executable_stack,
-    )
+def loaded_with(
+    names: Sequence[str],
+    back_ends: Sequence[str],
+    max_packed_bytes: int,
+    members: Iterable[Member],
+    read: Read,
+) -> Iterator[CompiledFile]:
+    """The files of these names, or else those that an import starts with, and all that they load
+    from the same wheel."""
+    members, by_name = list(members), defaultdict(list)
+    for member in filter(_is_compiled, members):
+        by_name[plain_name(member.name).lower()].append(member)
+    queue: list[Member] = []
+    for name in names:
+        # In another release, the same file may have another number in its name.
+        alike = (one for key in by_name if file_key(key) == file_key(name) for one in by_name[key])
+        queue += by_name.get(plain_name(name).lower()) or alike
+    queue = list(dict.fromkeys(queue)) or _imported_first(members, back_ends)
+    for member in queue:  # It grows by what each file needs.
+        # A DLL is downloaded only as far as its tables.
+        is_too_large = member.packed_size > max_packed_bytes
+        if len(queue) > MOST_FILES or (is_too_large and not member.name.endswith((".dll", ".pyd"))):
+            raise FetchError(f"{plain_name(member.name)} is too large to be read.")
+        for file in read(member):
+            yield file
+            for name in file.needed:
+                queue += [m for m in by_name.get(plain_name(name).lower(), ()) if m not in queue]
 
 
-def _on_disk(path: Path) -> Iterator[Member]:
-    """A folder's files, or the one file, as if they were in an archive."""
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        name = file.relative_to(path if path.is_dir() else path.parent).as_posix()
-        if file.is_file() and (file is path or not file.is_symlink()):
-            size = file.stat().st_size
-            yield Member(str(path), name, size, size, None, partial(file.open, "rb"))
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    """Whether a shell pattern fits the path, or the file's name."""
+    return any(fnmatchcase(path, one) or fnmatchcase(path.split("/")[-1], one) for one in patterns)
 
 
 def file_hash(path: Path) -> str:
@@ -182,3 +172,51 @@ def file_hash(path: Path) -> str:
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _is_compiled(member: Member) -> bool:
+    """A file that is given on its own counts as a library, whatever it is called."""
+    return bool(COMPILED.search(member.name)) or member.archive.endswith(f"/{member.name}")
+
+
+def _imported_first(members: Sequence[Member], back_ends: Sequence[str]) -> list[Member]:
+    """The files that a package's `__init__.py` mentions, then its topmost extension modules, or its
+    topmost libraries where it has none. Of each kind the largest come first."""
+    unwanted = (*NEVER_LOADED, *back_ends)
+    own = [one for one in members if _is_compiled(one) and not matches(one.name, unwanted)]
+    own.sort(key=lambda one: -one.size)
+    modules = [one for one in own if not re.search(r"/lib[^/]*$|\.(dll|dylib)$", one.name)] or own
+    depth = min((one.name.count("/") for one in modules), default=0)
+    inits = [one for one in members if own and re.fullmatch(r"\w+/__init__\.py", one.name)][:2]
+    words = {word for one in inits for word in re.findall(rb"\w+", one.read(MAX_TEXT_BYTES))}
+    mentioned = (one for one in own if plain_name(one.name).partition(".")[0].encode() in words)
+    topmost = (one for one in modules if one.name.count("/") == depth)
+    return list(dict.fromkeys((*mentioned, *topmost)))[:MOST_STARTING_FILES]
+
+
+def _read(processor: Processor | None, member: Member) -> list[CompiledFile]:
+    """Empty where it only has the name of a compiled file, as a linker script has."""
+    with member.open(lazily=True) as stream:
+        if not format_of(stream.read(8)):
+            return []
+        binary = read_binary(stream, member.name, processor)
+        data = constants(stream, binary)
+        is_too_large = section_of(binary, ".nv_fatb").size > MAX_DLL_GPU_BYTES
+        return [
+            CompiledFile(
+                **asdict(binary),
+                path=member.name,
+                library_names=library_names(data),
+                numpy_modules=numpy_modules(data),
+                gpu_targets=None if is_too_large else gpu_targets(stream, binary),
+            )
+        ]
+
+
+def _on_disk(path: Path) -> Iterator[Member]:
+    """A folder's files, or the one file, as if they were in an archive."""
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        name = file.relative_to(path if path.is_dir() else path.parent).as_posix()
+        if file.is_file() and (file is path or not file.is_symlink()):
+            size, archive = file.stat().st_size, path.absolute().as_posix()
+            yield Member(archive, name, size, size, None, partial(file.open, "rb"))

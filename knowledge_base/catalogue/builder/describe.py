@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from knowledge_base.catalogue.builder.compiled_facts import with_compiled_facts, with_file_names
 from knowledge_base.catalogue.builder.contents import ArchiveContents
 from knowledge_base.catalogue.builder.requirements import KnownBuilds, declared_requirements
-from knowledge_base.catalogue.builds.table import ReadBuild
+from knowledge_base.catalogue.exports.layout import ReadBuild
 from knowledge_base.records.packages import package_named
 from knowledge_base.values.build import Build, Depth
 from knowledge_base.values.need import Imports, LibraryNeed, Use

@@ -12,19 +12,21 @@ import zstandard
 from msgspec.structs import replace
 
 from knowledge_base.catalogue.builder.contents import CompiledFile
-from knowledge_base.catalogue.builds.table import BuildTable, ReadBuild, TableKey, build_order
 from knowledge_base.catalogue.exports import layout
 from knowledge_base.catalogue.exports.file import IndexFile
 from knowledge_base.catalogue.exports.layout import (
+    BuildTable,
     Contents,
     IndexedPackage,
     Place,
+    ReadBuild,
     Release,
     TableEntry,
+    TableKey,
 )
 from knowledge_base.errors import InputError
 from knowledge_base.files import replace_file
-from knowledge_base.values.build import Build
+from knowledge_base.values.build import Build, build_order
 from knowledge_base.values.platform import Platform
 from knowledge_base.values.versions import version_key
 
@@ -44,7 +46,7 @@ class IndexDraft:
         self.tables: dict[TableKey, list[ReadBuild]] = defaultdict(list)
         if file := self._file:
             for entry in file.contents.tables:
-                self.tables[entry.distribution, entry.platform] = _table(file, entry).rows()
+                self.tables[entry.key] = file.table(entry).rows()
         self._saved = self._state()
 
     @cached_property
@@ -84,7 +86,7 @@ class IndexDraft:
         position = same[-1] if same and joins else len(package.releases)
         bit, tags = 1 << position, dict(package.version_tags)
         for library in libraries:
-            for tag in {layout.plain_word(tag) for _, tag in library.exports if tag}:
+            for tag in map(layout.plain_word, set().union(*library.exports.values())):
                 tags[tag] = f"{int(tags.get(tag, '0'), 16) | bit:x}"
             for place, names in _places(package, library).items():
                 masks = self._masks[place]
@@ -93,12 +95,13 @@ class IndexDraft:
         releases = (*package.releases[:position], release, *package.releases[position + 1 :])
         self.packages[package_id] = replace(package, releases=releases, version_tags=tags)
 
-    def replace_builds(self, rows: Iterable[ReadBuild]) -> None:
-        for row in rows:
-            build = row.build
-            table = self.tables[build.distribution, build.platform]
-            table[:] = [one for one in table if one.build.full_version != build.full_version]
-            table.append(row)
+    def put(self, row: ReadBuild) -> None:
+        """In place of any build of the same version."""
+        table, version = (
+            self.tables[row.build.distribution, row.build.platform],
+            row.build.full_version,
+        )
+        table[:] = [*(one for one in table if one.build.full_version != version), row]
 
     def _state(self) -> object:
         return dict(self.packages), {key: list(rows) for key, rows in self.tables.items() if rows}
@@ -110,7 +113,7 @@ class IndexDraft:
         try:
             file = IndexFile(data, str(path))
             for entry in file.contents.tables:
-                _table(file, entry)
+                file.table(entry)
         except InputError as error:
             reason = error.__cause__ or error
             raise InputError(
@@ -160,18 +163,15 @@ class _Reordering(dict[int, int]):
 
 def _places(package: IndexedPackage, library: CompiledFile) -> dict[Place, list[str]]:
     by_tag = defaultdict(list)
-    for name, tag in library.exports:
+    for name, tags in library.exports.items():
         if 0 < len(name) <= layout.MAX_NAME_LENGTH and name.isprintable() and name in package.scope:
-            by_tag[tag or ""].append(name)
+            for tag in tags or [""]:
+                by_tag[tag].append(name)
     plain_name = LIBRARY_VERSION.sub(r"\1", library.file_name, count=1)
     return {
         Place(package.id, layout.plain_word(plain_name), layout.plain_word(tag)): names
         for tag, names in by_tag.items()
     }
-
-
-def _table(file: IndexFile, entry: TableEntry) -> BuildTable:
-    return BuildTable(file.builds(entry), file.import_masks(entry))
 
 
 def pack(
@@ -195,14 +195,9 @@ def pack(
         middle = append(msgspec.msgpack.encode(table.builds))
         masks = {name: f"{mask:x}" for name, mask in sorted(table.import_masks.items())}
         end = append(msgspec.msgpack.encode(masks))
-        shipped = {
-            path.rpartition("/")[2] for build in table.builds for path in build.offers.libraries
-        }
-        entries.append(
-            TableEntry(
-                first.distribution, first.platform, start, middle, end, tuple(sorted(shipped))
-            )
-        )
+        paths = (path for build in table.builds for path in build.offers.libraries)
+        shipped = tuple(sorted({path.rpartition("/")[2] for path in paths}))
+        entries.append(TableEntry(first.distribution, first.platform, start, middle, end, shipped))
     contents = Contents(packages, places, tuple(ends), tuple(ends.values()), tuple(entries))
     head = compress(msgspec.msgpack.encode(contents))
     checksum = zlib.crc32(head + body)

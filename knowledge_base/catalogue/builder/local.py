@@ -14,10 +14,11 @@ from knowledge_base.catalogue.builder.draft import LIBRARY_VERSION, IndexDraft
 from knowledge_base.catalogue.builder.releases import PLATFORMS
 from knowledge_base.catalogue.builder.requirements import by_python
 from knowledge_base.catalogue.builds import Catalogue, shipped_catalogue
-from knowledge_base.catalogue.builds.table import BuildTable, ReadBuild
 from knowledge_base.catalogue.exports.layout import (
+    BuildTable,
     IndexedPackage,
     PackageId,
+    ReadBuild,
     Release,
     Source,
     Version,
@@ -50,7 +51,7 @@ def read_build(wheel: Path, catalogue: Catalogue, without: Collection[str] = ())
     ]
     if not (row := next(_described(wheel, contents, catalogue), None)):
         raise InputError(f"{wheel.name} is not named as a wheel is. Give it back its name.")
-    return catalogue.linked(BuildTable.of([row]))[0]
+    return catalogue.stored.linked(BuildTable.of([row]))[0]
 
 
 def add_sources(
@@ -113,9 +114,7 @@ def _add_builds(draft: IndexDraft, rows: Sequence[ReadBuild]) -> None:
         first = builds[pythons[0]] if pythons else new[0].build
         requires = (*by_python(pins), *(one for one in first.needs.requires if one.extra))
         build = replace(first.needing(requires=requires), pythons=tuple(pythons))
-        draft.replace_builds(
-            [ReadBuild(build, frozenset().union(*(one.imports for one in joined)))]
-        )
+        draft.put(ReadBuild(build, frozenset().union(*(one.imports for one in joined))))
 
 
 def _described(path: Path, contents: ArchiveContents, catalogue: Catalogue) -> Iterator[ReadBuild]:

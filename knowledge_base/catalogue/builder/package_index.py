@@ -68,12 +68,14 @@ class PackageIndex:
         self._listings: dict[str, list[ListedFile]] = {}
         self.bytes_read = 0
 
-    def releases(self, distribution: str, platform: Platform) -> list[ListedRelease]:
+    def releases(
+        self, distribution: str, platform: Platform, python: str | None = None
+    ) -> list[ListedRelease]:
         """In version order. Empty where the index has no such wheel, or no such distribution."""
         if distribution not in self._listings:
             listed = self._page if self._is_remote else self._folder
             self._listings[distribution] = listed(distribution)
-        return releases_in(self._listings[distribution], distribution, platform)
+        return releases_in(self._listings[distribution], distribution, platform, python)
 
     def read(
         self, release: ListedRelease, pick: Picker | None, limits: Limits = LIMITS

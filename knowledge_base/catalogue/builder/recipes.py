@@ -1,7 +1,8 @@
 """What to read of published packages: the recipes for exports, and the records' for builds."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,8 @@ from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from knowledge_base.binaries.binary import Format
+from knowledge_base.catalogue.builder.contents import ArchiveContents, CompiledFile
 from knowledge_base.catalogue.builds.linking import variant_id
 from knowledge_base.catalogue.exports.layout import (
     BORROWED,
@@ -30,6 +33,8 @@ from knowledge_base.values.wheel_name import platform_tagged
 
 SHIPPED_RECIPES = Path(__file__).with_name("recipes.toml")
 FINAL_VERSION = re.compile(r"\d+(\.\d+)*([a-z]|\.post\d+)?")
+LIBRARY_VERSION = re.compile(r"\.so\.(\d+(?:\.\d+)+)$")
+TYPEDEF = re.compile(r"\*\s*PFN_(cu\w+?)_v(\d{4,5})(_pt[ds][sz])?\s*\)")
 
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.+-]{0,99}\Z")]
 
@@ -71,6 +76,20 @@ class RecipeSource(Struct, frozen=True, forbid_unknown_fields=True):
                 newest[version if length is None else numbers[:length]] = version
         return list(newest.values())
 
+    def held_by(
+        self, contents: ArchiveContents, version: str, patterns: Sequence[str]
+    ) -> list[tuple[str, list[CompiledFile]]]:
+        """The releases of the package that a download of that version holds, with their files."""
+        if self.typedefs:
+            return [
+                (one, [_driver("".join(contents.texts.values()), one)]) for one in self.typedefs
+            ]
+        libraries = contents.matching(patterns)
+        for file in libraries:
+            for held in LIBRARY_VERSION.findall(file.path) if self.bundled else [version]:
+                return [(held, libraries)]
+        raise InputError(f"It holds none of {', '.join(patterns)}.")
+
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     title: Title
@@ -81,6 +100,10 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     drop: Prefixes = BORROWED
     platforms: Annotated[tuple[str, ...], Meta(min_length=1)] = ("linux_x86_64",)
     """Wheels' tags. The exports are the first one's, and the builds for each are read in full."""
+
+    @property
+    def platform(self) -> Platform:
+        return platform_tagged(self.platforms[0])
 
     @property
     def is_sampled(self) -> bool:
@@ -138,3 +161,26 @@ def catalogued() -> dict[str, BuildRecipe]:
             origin = RecipeSource(name, versions=reading.versions, each=Each.RELEASE)
             found[name] = BuildRecipe(name, origin, reading, family, record.host, found.keys())
     return found
+
+
+def _driver(headers: str, release: str) -> CompiledFile:
+    """The CUDA driver's exports before 12.0, for which no stub library is published on its own.
+
+    The runtime's headers have a typedef for each form of a function, named for the release that
+    brought it: `PFN_cuCtxCreate_v2000`, then `_v3020`. libcuda exports those forms as
+    `cuCtxCreate` and `cuCtxCreate_v2`."""
+    major, minor = release_numbers(release)
+    dates: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for function, since, per_thread in TYPEDEF.findall(headers):
+        dates[function, per_thread].add(int(since))
+    exports = {
+        function + (f"_v{form}" if form > 1 else "") + per_thread: ()
+        for (function, per_thread), own in dates.items()
+        for since in own
+        if since <= major * 1000 + minor * 10
+        # A per-thread variant has the number of the form that was current when it came.
+        for form in [sum(date <= since for date in dates.get((function, ""), own))]
+    }
+    return CompiledFile(
+        format=Format.ELF, platform=LINUX_X86_64, path="libcuda.so", exports=exports
+    )

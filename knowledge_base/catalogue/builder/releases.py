@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from configparser import Error, RawConfigParser
 from datetime import date
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -42,8 +42,8 @@ PLATFORMS = (
     Platform(System.WINDOWS, Processor.X86_64),
 )
 PYTHON_TAG = re.compile(r"\.(cpython-[\w-]+|cp\d+t?-win\w+|abi3t?)(?=\.(so|pyd)$)")
-# The wheel nearest to this Python is read. A fixed choice keeps the cache valid as Pythons come.
-PREFERRED_PYTHON_MINOR = 11
+# Where the Python is not known, the wheel nearest to this one is read.
+USUAL_PYTHON = "3.11"
 
 
 class FetchError(InputError):
@@ -112,7 +112,7 @@ def file_key(path: str) -> str:
 
 
 def releases_in(
-    files: Iterable[ListedFile], distribution: str, platform: Platform
+    files: Iterable[ListedFile], distribution: str, platform: Platform, python: str | None
 ) -> list[ListedRelease]:
     """The final releases that were not yanked. Files of any other distribution are ignored."""
     found = defaultdict(list)
@@ -129,7 +129,7 @@ def releases_in(
     releases = []
     for version in sorted(found, key=version_key):
         offered = {one for each in found[version] for one in each.build.pythons}
-        chosen = min(found[version], key=_preference)
+        chosen = min(found[version], key=partial(_preference, python or USUAL_PYTHON))
         build = replace(
             chosen.build, platform=platform, pythons=tuple(sorted(offered, key=version_key))
         )
@@ -137,11 +137,11 @@ def releases_in(
     return releases
 
 
-def _preference(release: ListedRelease) -> tuple[object, ...]:
-    """Compiled before pure, then the preferred Python, then the oldest system."""
+def _preference(python: str, release: ListedRelease) -> tuple[object, ...]:
+    """Compiled before pure, then the nearest Python, then the oldest system."""
     distance = min(
-        abs(release_numbers(python)[1] - PREFERRED_PYTHON_MINOR) + python.endswith("t") / 2
-        for python in release.build.pythons
+        abs(release_numbers(one)[1] - release_numbers(python)[-1]) + one.endswith("t") / 2
+        for one in release.build.pythons
     )
     levels = [release_numbers(one.specifier.lstrip(">=")) for one in release.build.needs.levels]
     return release.build.platform.system is None, distance, levels, release.wheel.filename

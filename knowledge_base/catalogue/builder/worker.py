@@ -24,10 +24,9 @@ from knowledge_base.catalogue.builder.child import (
     WheelReading,
 )
 from knowledge_base.catalogue.builder.compiled_facts import files_for, outside_imports
-from knowledge_base.catalogue.builder.contents import like
+from knowledge_base.catalogue.builder.contents import like, loaded_with
 from knowledge_base.catalogue.builder.describe import back_ends_of, describe
 from knowledge_base.catalogue.builder.package_index import PackageIndex
-from knowledge_base.catalogue.builder.picking import loaded_with
 from knowledge_base.catalogue.builder.releases import PYTHON_TAG, file_key
 from knowledge_base.catalogue.builds import shipped_catalogue
 from knowledge_base.errors import InputError
@@ -50,19 +49,10 @@ def main() -> None:
 
     def answer(number: int, job: Job) -> None:
         try:
-            done = (
-                index.releases(job.distribution, job.platform)
-                if isinstance(job, ListJob)
-                else _read(index, job)
-                if isinstance(job, ReadJob)
-                else _entries(index, job)
-            )
-            result, error = msgspec.json.encode(done), None
+            result, error = msgspec.json.encode(_done(index, job)), None
         except Exception as fault:  # Whatever an archive does to a parser, the others go on.
-            result, error = (
-                b"null",
-                str(fault) if isinstance(fault, InputError) else type(fault).__name__,
-            )
+            result = b"null"
+            error = str(fault) if isinstance(fault, InputError) else type(fault).__name__
         with lock:
             reply = JobReply(number, msgspec.Raw(result), error, index.bytes_read)
             sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
@@ -73,6 +63,12 @@ def main() -> None:
         for number, job in enumerate(msgspec.json.decode(line, type=list[Job])):
             pool.submit(answer, number, job)
     os._exit(0)  # The parent has gone, so nobody waits for what is still being read.
+
+
+def _done(index: PackageIndex, job: Job) -> object:
+    if isinstance(job, ListJob):
+        return index.releases(job.distribution, job.platform, job.python)
+    return _read(index, job) if isinstance(job, ReadJob) else _entries(index, job)
 
 
 def _read(index: PackageIndex, job: ReadJob) -> WheelReading:
@@ -88,7 +84,7 @@ def _read(index: PackageIndex, job: ReadJob) -> WheelReading:
     for file in files:
         # Nothing links to an extension module, and a large one has too many exports to keep.
         offered = () if PYTHON_TAG.search(file.path) else file.exports
-        exports.setdefault(file_key(file.path), set()).update(name for name, _ in offered)
+        exports.setdefault(file_key(file.path), set()).update(offered)
     return WheelReading(row.build, outside_imports(files), row.imports, exports)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, assert_never
 
 from knowledge_base.catalogue.builds.source import BuildSource
@@ -24,7 +24,7 @@ class Fit(NamedTuple):
     unknown: tuple[BuildNeed, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Surroundings:
     """The builds that are installed together, on a machine that is a build too."""
 
@@ -43,8 +43,8 @@ class Surroundings:
 
     def including(self, *builds: Build) -> "Surroundings":
         """With these builds in place of any others of their projects."""
-        added = {record_name(build.distribution): build for build in builds}
-        return replace(self, builds={**self.builds, **added})
+        now = {**self.builds, **{record_name(build.distribution): build for build in builds}}
+        return Surroundings(self.source, now, self.machine, self.python, self.card, self.absent)
 
     def installed(self, package: str | None) -> Build | None:
         return self.builds.get(record_name(package)) if package is not None else None
@@ -60,6 +60,12 @@ class Surroundings:
         """As in `fit`, for a caller that stops at the first."""
         needs = build.needs_on(self.python)
         return (need for need in needs if self.meets(need, build) is Answer.NO)
+
+    def broken(self, build: Build) -> Iterator[Requires]:
+        """Its declared requirements that an installed package does not meet."""
+        return (
+            one for one in build.requires_on(self.python) if self.meets(one, build) is Answer.NO
+        )
 
     def meets(self, need: BuildNeed, build: Build) -> Answer:
         """Whether these surroundings give the build what it needs."""
@@ -109,7 +115,9 @@ class Surroundings:
 
     def goes_with(self, build: Build, provider: Build) -> Answer:
         """Yes where nothing is unmet, and the build is made for the provider or binds to it."""
-        around = self.including(provider)
+        around = (
+            self if self.installed(provider.distribution) is provider else self.including(provider)
+        )
         if any(around.provider_of(need, build) is provider for need in around.unmet(build)):
             return Answer.NO
         is_shown = is_made_for(build, provider) or self.source.binds(build, provider) is Answer.YES

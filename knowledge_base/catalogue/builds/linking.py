@@ -3,10 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
-from knowledge_base.catalogue.builds.table import BuildTable
 from knowledge_base.catalogue.exports import ExportIndex, shipped_index
+from knowledge_base.catalogue.exports.layout import BuildTable
 from knowledge_base.values.build import Build, Depth
 from knowledge_base.values.need import Imports
 from knowledge_base.values.platform import LINUX_X86_64, Libc, Platform, System
@@ -20,6 +20,7 @@ def variant_id(distribution: str, platform: Platform) -> str:
     return f"{distribution}+{system}{platform.processor}"
 
 
+@lru_cache(maxsize=256)
 def export_id(index: ExportIndex, distribution: str, platform: Platform) -> str | None:
     """The package in the index that has this distribution's exports, if they were read."""
     if platform.libc is Libc.MUSL:

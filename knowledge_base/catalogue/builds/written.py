@@ -92,6 +92,11 @@ def in_variant(build: Build, variant: Variant, usual: Build | None) -> Build:
     )
 
 
+def has_variants(build: Build) -> bool:
+    record = package_named(build.distribution)
+    return bool(record and record.name == build.distribution and record.is_on_pytorch_index)
+
+
 def listed_variants(
     build: Build, host: Build | None, usual: Build | None, usual_host: Build | None
 ) -> list[Variant]:
@@ -99,9 +104,6 @@ def listed_variants(
 
     `host` is None for PyTorch itself, and otherwise one that is not the default index's.
     """
-    record = package_named(build.distribution)
-    if not (record and record.name == build.distribution and record.is_on_pytorch_index):
-        return []
     torch = build if is_torch(build) else host
     pages = pytorch_index_builds(torch.version, torch.platform) if torch else ()
     variants = [page.variant for page in reversed(pages) if page.variant]
@@ -116,7 +118,8 @@ def listed_variants(
     is_later = own > hosts and "==" not in (build.pin_on(TORCH) or "")
     if is_later and wanted and wanted.cuda_major and wanted.version < own:
         return []
-    is_built = str(wanted).startswith(record.pytorch_index_hardware)
+    record = package_named(build.distribution)
+    is_built = record and str(wanted).startswith(record.pytorch_index_hardware)
     return [wanted] if wanted and has_a_page and is_built else []
 
 

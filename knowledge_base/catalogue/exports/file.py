@@ -1,23 +1,29 @@
-"""One index file, decompressed a block at a time."""
+"""One symbol file, decompressed a block at a time."""
 
 import mmap
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import zstandard
 
 from knowledge_base.catalogue.exports import format_2, layout
-from knowledge_base.catalogue.exports.layout import PREAMBLE, Contents, Place, TableEntry
+from knowledge_base.catalogue.exports.layout import (
+    PREAMBLE,
+    BuildTable,
+    Contents,
+    Place,
+    TableEntry,
+)
 from knowledge_base.errors import InputError
 from knowledge_base.values.build import Build
 
 CACHED_BLOCKS = 48
-DAMAGE = (zstandard.ZstdError, msgspec.DecodeError, RecursionError, ValueError, IndexError)
+DAMAGE = (zstandard.ZstdError, msgspec.DecodeError, RecursionError, ValueError, LookupError)
 REBUILD = "Make it again with `triage index add`."
 
 Entry = tuple[Place, int]
@@ -28,11 +34,8 @@ class IndexFile:
     def __init__(self, data: bytes | mmap.mmap, name: str, *, verify: bool = True) -> None:
         self._data, self._name = data, name
         self._start = PREAMBLE.size + self._contents_size(verify)
-        try:
-            packed = _inflate(data[PREAMBLE.size : self._start], layout.MAX_CONTENTS_BYTES)
+        with self._frame(PREAMBLE.size - self._start, 0, layout.MAX_CONTENTS_BYTES) as packed:
             self.contents = msgspec.msgpack.decode(packed, type=Contents)
-        except DAMAGE as error:
-            raise self._damaged(error) from error
         self.packages = {package.id: package for package in self.contents.packages}
         self._block = lru_cache(CACHED_BLOCKS)(self._read_block)
 
@@ -44,7 +47,7 @@ class IndexFile:
                     return cls(b"", str(path))
                 data = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
         except OSError as error:
-            raise InputError(f"Cannot read the index {path}: {error.strerror}.") from error
+            raise InputError(f"Cannot read the symbol file {path}: {error.strerror}.") from error
         return cls(data, str(path), verify=verify)
 
     def entries(self, name: str) -> list[Entry]:
@@ -60,31 +63,31 @@ class IndexFile:
     def items(self) -> Iterator[tuple[str, list[Entry]]]:
         return map(self._parse, self._lines(""))
 
-    def builds(self, table: TableEntry) -> tuple[Build, ...]:
-        is_old = self._format < layout.FORMAT
-        builds: tuple[Build, ...] = self._decode(
-            table.start, table.imports_start, layout.Builds, is_old
-        )
-        if any(
-            (one.distribution, one.platform) != (table.distribution, table.platform)
-            for one in builds
-        ):
+    def builds(self, entry: TableEntry) -> tuple[Build, ...]:
+        with self._frame(entry.start, entry.imports_start, layout.MAX_TABLE_BYTES) as packed:
+            if self._format < layout.FORMAT:
+                old = msgspec.msgpack.decode(packed, type=layout.OldBuilds)
+                packed = msgspec.msgpack.encode(list(map(format_2.migrated, old)))
+            builds: tuple[Build, ...] = msgspec.msgpack.decode(packed, type=layout.Builds)
+        if any((one.distribution, one.platform) != entry.key for one in builds):
             raise self._damaged("a build is in another distribution's table")
         return builds
 
-    def import_masks(self, table: TableEntry) -> dict[str, int]:
-        masks = self._decode(table.imports_start, table.end, layout.ImportMasks)
-        return {name: int(mask, 16) for name, mask in masks.items()}
+    def table(self, entry: TableEntry) -> BuildTable:
+        with self._frame(entry.imports_start, entry.end, layout.MAX_TABLE_BYTES) as packed:
+            masks = msgspec.msgpack.decode(packed, type=layout.ImportMasks)
+        return BuildTable(self.builds(entry), {name: int(masks[name], 16) for name in masks})
 
-    def _decode(self, start: int, end: int, schema: Any, is_old: bool = False) -> Any:
+    @contextmanager
+    def _frame(self, start: int, end: int, limit: int) -> Iterator[bytes]:
+        """Unpacks it. Whatever goes wrong while it is decoded is the file's damage."""
         frame = self._data[self._start + start : self._start + end]
         try:
-            packed = _inflate(frame, layout.MAX_TABLE_BYTES)
-            if is_old:
-                old = msgspec.msgpack.decode(packed, type=layout.OldBuilds)
-                return msgspec.convert(list(map(format_2.migrated, old)), schema)
-            return msgspec.msgpack.decode(packed, type=schema)
-        except (*DAMAGE, TypeError, KeyError, AttributeError) as error:
+            # zstandard allocates whatever size a frame claims.
+            if not 0 <= zstandard.frame_content_size(frame) <= limit:
+                raise ValueError(f"a part unpacks to more than {limit:,} bytes")
+            yield zstandard.decompress(frame)
+        except (*DAMAGE, TypeError, AttributeError, OverflowError) as error:
             raise self._damaged(error) from error
 
     def _lines(self, prefix: str) -> Iterator[str]:
@@ -104,15 +107,15 @@ class IndexFile:
 
     def _contents_size(self, verify: bool) -> int:
         if len(self._data) > layout.MAX_FILE_BYTES:
-            raise InputError(f"{self._name} is over 32 MiB. Split it, or index fewer releases.")
+            raise InputError(f"{self._name} is over 32 MiB. Split it, or add fewer releases.")
         if len(self._data) < PREAMBLE.size or self._data[: len(layout.MAGIC)] != layout.MAGIC:
-            raise InputError(f"{self._name} is not a symtriage index. {REBUILD}")
+            raise InputError(f"{self._name} is not a symbol file. {REBUILD}")
         _, version, size, checksum = PREAMBLE.unpack_from(self._data)
         self._format = version
         if not layout.OLDEST_FORMAT <= version <= layout.FORMAT:
             raise InputError(
-                f"{self._name} has index format {version}, and this symtriage reads up to "
-                f"{layout.FORMAT}. Upgrade symtriage, or make the index again with this version."
+                f"{self._name} is a symbol file of format {version}, and this symtriage reads up "
+                f"to {layout.FORMAT}. Upgrade symtriage, or make the file again with this version."
             )
         if verify and zlib.crc32(self._data[PREAMBLE.size :]) != checksum:
             raise self._damaged("its checksum is wrong")
@@ -121,11 +124,8 @@ class IndexFile:
     def _read_block(self, number: int) -> list[str]:
         ends = self.contents.block_ends
         start, end = ends[number - 1] if number else 0, ends[number]
-        frame = self._data[self._start + start : self._start + end]
-        try:
-            return _inflate(frame, layout.MAX_BLOCK_BYTES).decode().split("\n")
-        except DAMAGE as error:
-            raise self._damaged(error) from error
+        with self._frame(start, end, layout.MAX_BLOCK_BYTES) as block:
+            return block.decode().split("\n")
 
     def _parse(self, line: str) -> tuple[str, list[Entry]]:
         places = self.contents.places
@@ -139,11 +139,4 @@ class IndexFile:
             raise self._damaged("a line is malformed") from error
 
     def _damaged(self, reason: object) -> InputError:
-        return InputError(f"The index {self._name} is damaged ({reason}). {REBUILD}")
-
-
-def _inflate(frame: bytes, limit: int) -> bytes:
-    # zstandard allocates whatever size a frame claims.
-    if not 0 <= zstandard.frame_content_size(frame) <= limit:
-        raise ValueError(f"a part unpacks to more than {limit:,} bytes")
-    return zstandard.decompress(frame)
+        return InputError(f"The symbol file {self._name} is damaged ({reason}). {REBUILD}")

@@ -1,4 +1,4 @@
-"""Reads a build as index files of format 2 stored it: with a field for each kind of need."""
+"""Reads a build as symbol files of format 2 stored it: with a field for each kind of need."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""The index file format.
+"""The format of a symbol file.
 
     preamble  magic, format number, the contents' size, and a CRC-32 of all that follows
     contents  one zstd frame of MessagePack: packages, places, and where each later frame is
@@ -10,19 +10,21 @@ PLACE is a position in the contents' places, and RELEASES a bit mask over the pa
 releases, both in hexadecimal. A look-up reads the contents and one block.
 Format 1 is the same without tables, and format 2 has other fields for a build.
 
-A maintainer's index is a stranger's file to the service, and its words end up in comments, so
+A maintainer's file is a stranger's file to the service, and its words end up in comments, so
 the types below allow only plain words of bounded length.
 """
 
 import re
 import struct
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from os.path import commonprefix
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from msgspec import Meta, Struct
 
 from knowledge_base.binaries.symbols.fragments import leading_name
-from knowledge_base.values.build import Build
+from knowledge_base.values.build import Build, build_order
 from knowledge_base.values.platform import Platform
 
 SUFFIX = ".symidx"
@@ -47,6 +49,8 @@ Title = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_ .+()-]{0,63}\Z")]
 Version = Annotated[str, Meta(pattern=r"\A[0-9][A-Za-z0-9_.+-]{0,63}\Z")]
 FileName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_.+-]{1,255}\Z")]
 Mask = Annotated[str, Meta(pattern=r"\A[0-9a-f]{1,250}\Z")]
+T = TypeVar("T")
+TableKey = tuple[str, Platform]
 Count = Annotated[int, Meta(ge=0)]
 Prefixes = Annotated[tuple[str, ...], Meta(max_length=100)]
 
@@ -94,9 +98,9 @@ class IndexedPackage(Struct, frozen=True):
     """For each tag, the mask of the releases that define it."""
     symbol_count: Count = 0
 
-    def versions(self, mask: int) -> set[str]:
-        bits = zip(self.releases, reversed(f"{mask:b}"), strict=False)
-        return {release.version for release, bit in bits if bit == "1"}
+    def versions(self, mask: int | None = None) -> list[str]:
+        releases = self.releases if mask is None else _masked(self.releases, mask)
+        return [release.version for release in releases]
 
 
 class Place(Struct, frozen=True, array_like=True, order=True):
@@ -121,6 +125,43 @@ class TableEntry(Struct, frozen=True, array_like=True):
     libraries: tuple[str, ...]
     """The file name of each library that any of them ships."""
 
+    @property
+    def key(self) -> TableKey:
+        return self.distribution, self.platform
+
+
+class ReadBuild(NamedTuple):
+    build: Build
+    imports: frozenset[str] = frozenset()
+    """What it takes from other packages, as opposed to Python, the runtimes and its own files."""
+
+
+class BuildTable(NamedTuple):
+    builds: tuple[Build, ...]
+    import_masks: Mapping[str, int]
+    """For each symbol, a bit for each of the builds that imports it."""
+
+    @classmethod
+    def of(cls, rows: Iterable[ReadBuild]) -> "BuildTable":
+        ordered = sorted(rows, key=lambda row: build_order(row.build))
+        masks: dict[str, int] = defaultdict(int)
+        for position, row in enumerate(ordered):
+            for name in row.imports:
+                masks[name] |= 1 << position
+        return cls(tuple(row.build for row in ordered), dict(masks))
+
+    def importing(self, symbol: str) -> list[Build]:
+        return _masked(self.builds, self.import_masks.get(symbol, 0))
+
+    def rows(self, version: str | None = None) -> list[ReadBuild]:
+        """Those of one release, or else all."""
+        masks = self.import_masks.items()
+        return [
+            ReadBuild(build, frozenset(name for name, mask in masks if mask >> position & 1))
+            for position, build in enumerate(self.builds)
+            if version in (None, build.version)
+        ]
+
 
 class Contents(Struct, frozen=True):
     packages: Annotated[tuple[IndexedPackage, ...], Meta(max_length=MAX_PACKAGES)]
@@ -133,10 +174,14 @@ class Contents(Struct, frozen=True):
     def __post_init__(self) -> None:
         if len(self.block_keys) != len(self.block_ends):
             raise ValueError("its blocks do not match their keys")
-        if len({(one.distribution, one.platform) for one in self.tables}) < len(self.tables):
+        if len({one.key for one in self.tables}) < len(self.tables):
             raise ValueError("it lists a table twice")
         if not {place.package for place in self.places} <= {one.id for one in self.packages}:
             raise ValueError("it refers to a package that it does not list")
+
+
+def _masked(items: Iterable[T], mask: int) -> list[T]:
+    return [one for one, bit in zip(items, reversed(f"{mask:b}"), strict=False) if bit == "1"]
 
 
 def plain_word(text: str) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from knowledge_base.catalogue import look_up as module
+from knowledge_base.catalogue.builder import child
 from knowledge_base.catalogue.builder.releases import pip_index_url
 from knowledge_base.catalogue.builds import shipped_catalogue
 from knowledge_base.catalogue.exports import ExportIndex
@@ -118,7 +119,7 @@ def test_a_file_is_followed_and_linked_to_a_shipped_host(look_up, kernels, file)
         assert [source.binds(one, torch) for one in (old, new)] == [Answer.NO, Answer.YES]
         assert source.missing(old, torch) == [SET_DEVICE + "i"]
         assert [source.imports(one, SET_DEVICE + "i") for one in (old, new)] == ["yes", "no"]
-        assert source.bytes_read < 3_000_000
+        assert source.jobs.bytes_read < 3_000_000
 
 
 def test_a_part_of_a_wheel_does_not_show_that_it_is_for_the_cpu(index, look_up, tmp_path):
@@ -283,7 +284,7 @@ def test_the_cache_is_bounded_private_and_may_be_damaged(look_up, kernels, tmp_p
     assert (len(list(folder.iterdir())), folder.stat().st_mode & 0o077) == (3, 0)
     for entry in folder.iterdir():
         entry.write_text("damaged")
-    monkeypatch.setattr(module, "MAX_CACHE_BYTES", 10_000)
+    monkeypatch.setattr(child, "MAX_CACHE_BYTES", 10_000)
     with look_up() as source:
         assert read_all(source, "kernels") == first
     assert len(list(folder.iterdir())) == 2
@@ -343,7 +344,7 @@ def test_without_ranges_a_wheel_is_downloaded_whole_within_the_limit(index, look
     index.has_ranges = False
     with look_up(max_bytes=1_000_000) as source:
         assert {one.depth for one in read_all(source, "kernels")} == {Depth.NAME}
-        assert source.bytes_read < 100_000
+        assert source.jobs.bytes_read < 100_000
         assert "more than 1 MiB" in source.problems[0]
     with look_up() as source:
         assert read_all(source, "kernels")[0].loads_with[-1] == "2.2.2"
@@ -373,13 +374,13 @@ def test_a_large_file_is_refused_before_it_is_downloaded(look_up, kernels, monke
     with look_up() as source:
         assert read_all(source, "kernels", file="libunused.so")[0].depth is Depth.NAME
     assert "too large" in source.problems[0]
-    assert source.bytes_read < 1_000_000
+    assert source.jobs.bytes_read < 1_000_000
 
 
 def test_the_facts_of_one_report_are_bounded(look_up, kernels, monkeypatch):
     with look_up() as source:
         read_all(source, "kernels")
-    monkeypatch.setattr(module, "MAX_REPLY_BYTES", 2000)
+    monkeypatch.setattr(child, "MAX_REPLY_BYTES", 2000)
     with look_up() as source:
         assert [one.depth for one in read_all(source, "kernels")] == [Depth.BINARIES, Depth.NAME]
 
@@ -388,12 +389,12 @@ def test_the_child_has_no_secrets_and_a_limit_on_memory(look_up, kernels, monkey
     monkeypatch.setenv("GITHUB_TOKEN", "made-up")
     with look_up() as source:
         source.builds("kernels", LINUX_X86_64)
-        child = source._child._process.pid
-        assert b"made-up" not in Path(f"/proc/{child}/environ").read_bytes()
-        assert resource.prlimit(child, resource.RLIMIT_DATA)[1] == 384 * 2**20
-        os.kill(child, signal.SIGKILL)
+        pid = source.jobs._process.pid
+        assert b"made-up" not in Path(f"/proc/{pid}/environ").read_bytes()
+        assert resource.prlimit(pid, resource.RLIMIT_DATA)[1] == 384 * 2**20
+        os.kill(pid, signal.SIGKILL)
         assert read_all(source, "kernels")[0].depth is Depth.NAME
-    assert not Path(f"/proc/{child}").exists()
+    assert not Path(f"/proc/{pid}").exists()
 
 
 def test_the_index_is_the_one_that_pip_is_set_to_use(tmp_path, monkeypatch):

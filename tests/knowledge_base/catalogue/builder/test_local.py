@@ -125,7 +125,7 @@ def test_a_bad_source_leaves_the_index_as_it_was(
 def test_a_library_named_in_place_of_the_index_is_not_overwritten(triage, libraries):
     before = libraries["1.9.0"].read_bytes()
     result = triage("index", "add", libraries["1.9.0"], libraries["2.0.0"])
-    assert "not a symtriage index" in result.stderr
+    assert "not a symbol file" in result.stderr
     assert libraries["1.9.0"].read_bytes() == before
 
 

@@ -10,8 +10,8 @@ from knowledge_base.catalogue.builder.draft import pack
 from knowledge_base.catalogue.builder.local import read_build
 from knowledge_base.catalogue.builds import shipped_catalogue
 from knowledge_base.catalogue.builds.fit import Surroundings
-from knowledge_base.catalogue.builds.table import BuildTable
 from knowledge_base.catalogue.exports import ExportIndex
+from knowledge_base.catalogue.exports.layout import BuildTable
 from knowledge_base.errors import InputError
 from knowledge_base.values.build import Answer, Build, CxxAbi, Needs, Offers
 from knowledge_base.values.need import LibraryNeed, Requires, Use
@@ -109,7 +109,7 @@ def test_a_file_of_format_1_opens_and_takes_builds(wheel, add, tmp_path):
     assert before[0].releases == ("1.0",)
     shutil.copy(OLD_INDEX, tmp_path / "own.symidx")
     catalogue = add(wheel("plugin", "1.0", "_ZN6shapes4turnEv"))
-    assert catalogue.own_indexes[0].exporters("_ZN6shapes4turnEv") == before
+    assert catalogue.stored.exports.exporters("_ZN6shapes4turnEv") == before
     assert catalogue.builds("plugin", LINUX_X86_64)[0].loads_with == ("1.0",)
 
 
@@ -171,5 +171,5 @@ def test_a_forged_build_is_refused(changes):
 
 def test_another_processor_is_not_judged_by_the_exports_for_x86_64():
     build = Build("a", "1.0", Platform(processor=Processor.OTHER).assumed(), files=("a.so",))
-    [linked] = shipped_catalogue().linked(BuildTable((build,), {SET_DEVICE + "i": 1}))
+    [linked] = shipped_catalogue().stored.linked(BuildTable((build,), {SET_DEVICE + "i": 1}))
     assert (linked.host, linked.loads_with) == ("torch", None)

@@ -9,9 +9,8 @@ import pytest
 from msgspec.structs import replace
 
 from knowledge_base.catalogue.builds import linking, shipped_catalogue
-from knowledge_base.catalogue.builds.catalogue import BUILDS_FILE, HOSTS_FILE, SHIPPED_FOLDER
 from knowledge_base.catalogue.builds.fit import Surroundings
-from knowledge_base.catalogue.builds.table import BuildTable
+from knowledge_base.catalogue.builds.stored import BUILDS_FILE, HOSTS_FILE, SHIPPED_FOLDER
 from knowledge_base.catalogue.exports import ExportIndex, shipped_index
 from knowledge_base.catalogue.exports.file import IndexFile
 from knowledge_base.records.packages import distributions_of, packages
@@ -50,7 +49,7 @@ def test_it_was_linked_with_the_exports_that_ship():
     file = IndexFile.open(SHIPPED_FOLDER / BUILDS_FILE)
     exports = shipped_index().including(ExportIndex.open(SHIPPED_FOLDER / HOSTS_FILE))
     for entry in file.contents.tables:
-        table = BuildTable(file.builds(entry), file.import_masks(entry))
+        table = file.table(entry)
         if entry.distribution in ("torchvision", "tensorflow-text"):
             hosts = distributions_of(table.builds[0].host)
             assert linking.link(table, hosts, exports) == table.builds, "triage index catalogue"

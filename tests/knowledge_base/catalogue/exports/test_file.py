@@ -33,9 +33,9 @@ def test_a_file_written_to_the_documented_layout_is_read():
 
 
 BAD_FILES = {
-    "empty": (b"", "not a symtriage index"),
-    "a Git LFS pointer": (b"version https://git-lfs.github.com/spec/v1\n", "not a symtriage index"),
-    "newer": (forge(version=4), "has index format 4.*Upgrade"),
+    "empty": (b"", "not a symbol file"),
+    "a Git LFS pointer": (b"version https://git-lfs.github.com/spec/v1\n", "not a symbol file"),
+    "newer": (forge(version=4), "of format 4.*Upgrade"),
     "cut short": (forge()[:-3], "checksum"),
     "too large": (forge() + bytes(layout.MAX_FILE_BYTES), "over 32 MiB"),
     "contents bomb": (forge(padding=bytes(layout.MAX_CONTENTS_BYTES)), "unpacks to more"),
@@ -64,10 +64,10 @@ def test_a_bad_file_is_refused_with_the_reason(data, reason):
 
 
 def test_a_missing_or_empty_file_is_refused(tmp_path):
-    with pytest.raises(InputError, match="Cannot read the index"):
+    with pytest.raises(InputError, match="Cannot read the symbol file"):
         ExportIndex.open(tmp_path / "absent")
     (tmp_path / "empty").touch()
-    with pytest.raises(InputError, match="not a symtriage index"):
+    with pytest.raises(InputError, match="not a symbol file"):
         ExportIndex.open(tmp_path / "empty")
 
 
@@ -78,9 +78,9 @@ NAMES = st.text("ab_ é", min_size=1, max_size=5)
 def test_look_ups_agree_with_a_set_across_block_boundaries(names, probe):
     contents = draft.IndexDraft(Path("absent"))
     contents.describe(IndexedPackage("a", "A"))
-    contents.add(
-        "a", Release("1", (), "1"), [CompiledFile("liba.so", [(n, None) for n in names], [])]
-    )
+    exports = dict.fromkeys(names, ())
+    library = CompiledFile(format="ELF", platform=None, path="liba.so", exports=exports)
+    contents.add("a", Release("1", (), "1"), [library])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(draft, "BLOCK_BYTES", 20)
         file = IndexFile(contents.to_bytes(), "test")

@@ -1,0 +1,215 @@
+"""Which published builds a report is about. A shared name proves nothing, so their files decide."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from msgspec import structs
+from packaging.utils import canonicalize_name
+
+from classifier.evidence.evidence import Evidence
+from classifier.evidence.installed import installed_build
+from classifier.solving.situation import surroundings
+from classifier.values.environment import Installed
+from knowledge_base.catalogue.builds.fit import Surroundings
+from knowledge_base.catalogue.builds.source import BuildSource
+from knowledge_base.lazy import cached_property
+from knowledge_base.records.libraries import LibraryRole, library_named
+from knowledge_base.records.packages import is_host, package_named, package_of, record_name
+from knowledge_base.values.build import Answer, Build, Depth, Origin
+from knowledge_base.values.library_name import library_name
+from knowledge_base.values.need import LibraryNeed, MachineNeed, Requires, Use
+from knowledge_base.values.platform import LINUX_X86_64
+from knowledge_base.values.specifiers import same_version
+
+MOST_NAMES_TRIED = 4
+MOST_IMPORTERS = 3
+MOST_PROVIDERS = 5
+_ONE_RELEASE = re.compile(r"==([\w.]+)")
+
+
+@dataclass(frozen=True)
+class Installation:
+    evidence: Evidence
+    source: BuildSource
+    own: Sequence[str] = ()
+    """The distributions that the repository publishes."""
+
+    @cached_property
+    def modules(self) -> tuple[str, ...]:
+        """The failing package's import name, then its importers'."""
+        failure = self.evidence.failure
+        named = [failure.distribution.replace("-", "_")] if failure.distribution else []
+        modules = (*self._opener(), *failure.packages, *named)
+        return tuple(dict.fromkeys(modules))[: 1 + MOST_IMPORTERS]
+
+    @cached_property
+    def file(self) -> str | None:
+        failure = self.evidence.failure
+        is_named = isinstance(failure.need, LibraryNeed) and failure.need.or_its_dependency
+        is_stated = not failure.is_known_by_frame and failure.shape != "compiled_module"
+        if failure.needed_by and is_stated:
+            return failure.object
+        return failure.library if is_named else None
+
+    @property
+    def suspects(self) -> list[Installed]:
+        """The distributions that the failing package may be."""
+        return self.candidates(self.modules[0]) if self.modules else []
+
+    @cached_property
+    def published(self) -> Build | None:
+        """The failing build or, where the report does not give its release, the newest."""
+        if not self._holders:
+            return None
+        build, need = self._holders[0], self.evidence.failure.need
+        if build.depth is not Depth.FILE_NAMES or isinstance(need, Requires | MachineNeed):
+            return build
+        is_plain = any(is_named_like(one.package, need) for one in self._stated.broken(build))
+        return build if is_plain else self.source.read([build], Depth.BINARIES, self.file)[0]
+
+    @cached_property
+    def needer(self) -> Build | None:
+        """The failing build, with only what holds for all releases where its own is not given."""
+        build, version_of = self.published, self.evidence.environment.version_of
+        if not build or self._holders[1:] or version_of(record_name(build.distribution)):
+            return build
+        imports = (structs.replace(n, built_for=None, exported_by={}) for n in build.needs.imports)
+        return Build(build.distribution, "", build.platform).needing(imports=tuple(imports))
+
+    @cached_property
+    def importers(self) -> list[Build]:
+        """The listed packages that run it or that it is a part of, with their requirements."""
+        listed = self.evidence.environment.installed
+        names = (one for module in self.modules[1:] for one in self.candidates(module)[:1])
+        part = self.needer.distribution if self.needer else ""
+        parents = (one for name, one in listed.items() if name in self.own or part.startswith(name))
+        others = {one.distribution: one for one in (*names, *parents) if _is_readable(one)}
+        others.pop(part, None)
+        return [*self._holders[1:], *(self.read(one, Depth.METADATA) for one in others.values())]
+
+    @cached_property
+    def around(self) -> Surroundings:
+        """With the files of the packages that may have what the needer links to."""
+        needer, listed = self.needer, self.evidence.environment.installed
+        around = self._stated.including(*self.importers, *filter(None, [needer]))
+        outside = list(filter(_may_be_a_packages, needer.needs.libraries)) if needer else []
+        if not (needer and outside):
+            return around
+        likely = (
+            listed.get(record_name(need.package))
+            for need in needer.requires_on(around.python)
+            if "==" in need.specifier
+            or around.meets(need, needer) is Answer.NO
+            or need.package.startswith(needer.distribution)
+            or any(is_named_like(need.package, library) for library in outside)
+        )
+        providers = [one for one in likely if one and _is_readable(one)][:MOST_PROVIDERS]
+        return around.including(*(self.read(one, Depth.FILE_NAMES) for one in providers))
+
+    def candidates(self, module: str) -> list[Installed]:
+        """The listed distributions that are named after it, or else the one of its very name."""
+        name, listed = canonicalize_name(module), self.evidence.environment.installed
+        record = package_of(f"/site-packages/{module}/")
+        exact = record.name if record else name
+        alike = [one for key, one in listed.items() if key != exact and _is_named_after(key, name)]
+        if exact in listed:
+            return [listed[exact], *alike]
+        return alike or [Installed(one) for one in dict.fromkeys((exact, *self.own))]
+
+    def read(self, installed: Installed, depth: Depth) -> Build:
+        """Only a release from an index is looked up: nothing else is what the index has."""
+        evidence = self.evidence
+        build = installed_build(evidence.catalogue, installed, evidence.platform)
+        if installed.origin is not Origin.INDEX or installed.project or build.local_version:
+            return build
+        if not build.pythons:
+            published = self.source.builds(installed.distribution, evidence.platform)
+            same = (one for one in published if same_version(one.version, build.version))
+            found = next(same, None) if build.version else next(reversed(published), None)
+            if found is None or found.url:
+                return build
+            build = structs.replace(found, variant=build.variant or found.variant)
+        return self.source.read([build], depth)[0]
+
+    def holds(self, build: Build) -> bool:
+        """Whether it has the failing module and file."""
+        path, module = self.evidence.failure.needed_by or "", self.modules[0]
+        if any(path.endswith(f"-packages/{one}") for one in build.offers.libraries):
+            return True  # A plug-in may lie in a folder that is no module.
+        record = package_named(build.distribution)
+        is_recorded = record is not None and record is package_of(f"/site-packages/{module}/")
+        if not (module in build.offers.modules or (is_recorded and build.files)):
+            return False
+        return not self.file or stem_of(self.file) in map(stem_of, build.files)
+
+    def parts_of(self, build: Build, module: str) -> Iterator[Build]:
+        """The distributions of its own project that it or an extra pins, as listed or as pinned."""
+        listed, name = self.evidence.environment.installed, canonicalize_name(module)
+        needs = (one for one in build.requires_on(None) if _is_named_after(one.package, name))
+        for need in islice(needs, MOST_NAMES_TRIED):
+            pin = _ONE_RELEASE.fullmatch(need.specifier)
+            pinned = Installed(need.package, pin[1]) if pin else None
+            if part := listed.get(record_name(need.package), pinned):
+                yield self.read(part, Depth.FILE_NAMES)
+
+    @cached_property
+    def _stated(self) -> Surroundings:
+        return replace(surroundings(self.evidence), source=self.source)
+
+    @cached_property
+    def _holders(self) -> list[Build]:
+        """The build that holds the failing file, and then any that brought it."""
+        for installed in self.suspects[:MOST_NAMES_TRIED]:
+            build = self.read(installed, Depth.FILE_NAMES)
+            if self.holds(build):
+                return [build]
+            parts = self.parts_of(build, self.modules[0]) if installed.version else ()
+            if inner := next(filter(self.holds, parts), None):
+                return [inner, build]
+        known = self.evidence.installed_package
+        return [self.read(known, Depth.METADATA)] if known else []
+
+    def _opener(self) -> list[str]:
+        """The module of the one listed package that is known to open the missing library by name.
+
+        It does so long after its import, so the traceback shows only its caller."""
+        evidence, failure = self.evidence, self.evidence.failure
+        modules = {
+            name.replace("-", "_")
+            for name in (evidence.environment.installed if failure.shape == "searched" else ())
+            for build in evidence.catalogue.builds(name, LINUX_X86_64)[-1:]
+            for need in build.needs.libraries
+            if need.use is Use.RUN and stem_of(need.name) == stem_of(failure.library)
+        }
+        return [*modules] if len(modules) == 1 else []
+
+
+def stem_of(file: str | None) -> str:
+    """What a compiled file is called in every release, whatever its tags and numbers."""
+    return library_name(file or "").family.partition(".")[0]
+
+
+def is_named_like(package: str, need: object) -> bool:
+    """As `pyarrow` is like `libarrow_python.so`, and `tensorrt` like TensorRT's `libnvinfer`."""
+    if not (isinstance(need, LibraryNeed) and need.name):
+        return False
+    known, stem = library_named(need.name), re.split(r"[._]", library_name(need.name).family)[0]
+    names = (stem, f"py{stem}", known.record.title.lower() if known else None)
+    return package.partition("-")[0] in names
+
+
+def _is_named_after(distribution: str, name: str) -> bool:
+    """As `pyside6-essentials`, `pyopenssl` and `python-ldap` are."""
+    return distribution.startswith(f"{name}-") or distribution in (f"py{name}", f"python-{name}")
+
+
+def _is_readable(package: Installed) -> bool:
+    return bool(package.version) and not is_host(package.distribution)
+
+
+def _may_be_a_packages(library: LibraryNeed) -> bool:
+    known = library_named(library.name or "")
+    is_others = known and (known.record.host or known.record.role is LibraryRole.VISUAL_CPP)
+    return library.use is Use.LOAD and not is_others
