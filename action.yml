@@ -57,10 +57,16 @@ runs:
           echo "::error title=symtriage::Set the input 'python' to Python 3.11 or newer, with pip."
           exit 1
         fi
-        "$PYTHON" -I -m venv --without-pip "$RUNNER_TEMP/symtriage"
-        "$PYTHON" -I -m pip --python "$RUNNER_TEMP/symtriage" install --quiet \
-          --disable-pip-version-check --no-compile --no-deps \
+        # Another core compiles the source while pip unpacks.
+        "$PYTHON" -I -m compileall -qq -x '/classifier/(doctor|training)/' \
+          "$GITHUB_ACTION_PATH"/{classifier,knowledge_base,bot} &
+        "$PYTHON" -I -m venv --clear --without-pip "$RUNNER_TEMP/symtriage"
+        # With --python instead of --target, pip would start twice.
+        PIP_REQUIRE_VIRTUALENV=false "$PYTHON" -I -m pip install --quiet \
+          --disable-pip-version-check --root-user-action=ignore --no-compile --no-deps \
+          --target "$RUNNER_TEMP"/symtriage/lib/python3*/site-packages \
           --requirement "$GITHUB_ACTION_PATH/requirements/action.txt"
+        wait
 
     - name: Bring the issue up to date
       id: triage

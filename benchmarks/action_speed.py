@@ -23,7 +23,7 @@ from tests.github_fake.runner import Runner
 from tests.programs import TOOLS
 from tests.reports import OPEN_QUESTION, TITLE
 
-ROUNDS = 3
+ROUNDS = 5
 PYTHON = Path(sys.base_prefix, "bin/python3")
 
 
