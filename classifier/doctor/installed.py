@@ -9,6 +9,7 @@ from classifier.doctor.causes.libraries import with_alternatives
 from classifier.doctor.checks.binaries import TargetBinaries
 from classifier.doctor.checks.gpu import NvidiaCards, ask_nvidia_smi, gpu_failures, with_gpu_code
 from classifier.doctor.checks.import_order import clashes_in_order, clashing_pairs
+from classifier.doctor.checks.interfaces import broken_interfaces
 from classifier.doctor.checks.loading import LoadCheck
 from classifier.doctor.checks.ranges import violated_pins, with_ranges
 from classifier.doctor.examination import OVERWRITTEN, UNMET_RANGES, Examination, in_order
@@ -53,14 +54,17 @@ def check_installed(
             failures += (with_owners(each, inventory) for each in gpu_failures(files, cards))
         else:
             found.unchecked["GPU code, since `nvidia-smi` reports no card"].append(code(package))
-    named = [name for each in targets for name in each.distributions]
-    if failures or named:
-        failures = with_ranges(in_order(failures), named, site)
+    holders = inventory.with_requirements(name for each in targets for name in each.distributions)
+    if failures or holders:
+        failures = with_ranges(in_order(failures), holders, site)
+    if holders or is_survey:
+        failures += (broken := list(broken_interfaces(holders or site.distributions, site)))
+        found.failing |= {str(each.distribution) for each in broken}
     if is_survey:
         reported = {(each.distribution, each.need) for each in failures}
         found.notes[UNMET_RANGES] = [
             f"{code(pin.holder)} requires {code(pin.package + pin.specifier)}"
-            for pin in violated_pins(inventory)
+            for pin in violated_pins(site.distributions, site)
             if (pin.holder, Requires(pin.package, pin.specifier)) not in reported
         ]
         found.notes[OVERWRITTEN] = list(map(code, inventory.overwritten))

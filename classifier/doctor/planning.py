@@ -117,6 +117,7 @@ def _published(site: Site) -> "LookUp":
 def _fitted(diagnosis: Diagnosis, failure: Failure, site: Site) -> list[Fix]:
     """Its fixes, in the light of what only the disk shows: who installed what, and from where."""
     proof, need, conda, other = failure.proof, failure.need, site.inventory.conda_names, ""
+    holder = failure.distribution or ""
     if proof:
         other = (
             proof.other if proof.clue is Clue.OVERWRITTEN else proof.provider_distribution
@@ -126,7 +127,7 @@ def _fitted(diagnosis: Diagnosis, failure: Failure, site: Site) -> list[Fix]:
         return Fix(text, CommandWriter(diagnosis.environment).script(steps), steps=steps)
 
     # conda's packages were built for conda's, so any other fix would leave a mixture.
-    if failure.distribution in conda and other in site.inventory.overwritten:
+    if holder in conda and other in site.inventory.overwritten:
         builds = tuple(_written_over(other, site.inventory))
         again = InstallNative(PackageManager.CONDA, builds, ("--force-reinstall",))
         text = f"Remove the `{other}` that was installed over conda's, and put conda's files back."
@@ -140,7 +141,30 @@ def _fitted(diagnosis: Diagnosis, failure: Failure, site: Site) -> list[Fix]:
             fixes.insert(0, written(text, step))
         elif not host_named(other):  # The default index may have another flavour of a host.
             fixes.append(written(text, Install((Requirement(other, need.specifier),), True)))
+    elif failure.clue in (Clue.UNBOUND_NAME, Clue.UNLIKE_COPIES):
+        # Nothing declares which releases go together, but the newest are tested with each other.
+        fixes = [written(f"Upgrade `{name}`.", _upgrade(name, site)) for name in (holder, other)]
+    elif failure.library and (absent := _removed_from_conda(holder, site.inventory)):
+        text = f"Put back what conda's `{holder}` depends on."
+        fixes.insert(0, written(text, InstallNative(PackageManager.CONDA, absent)))
     return [_from_its_origin(fix, site) for fix in fixes]
+
+
+def _upgrade(name: str, site: Site) -> Step:
+    if (conda := site.inventory.conda_names.get(name)) and (
+        package := site.inventory.package(name)
+    ):
+        return InstallNative(PackageManager.CONDA, (f"{conda}>{package.version}",))
+    return Install((Requirement(name),), True, options=("--upgrade",))
+
+
+def _removed_from_conda(name: str, inventory: Inventory) -> tuple[str, ...]:
+    """What a package of conda's depends on, directly or not, and is not installed."""
+    if name not in inventory.conda_names:
+        return ()
+    holders = inventory.conda_names.keys() & inventory.with_requirements([name])
+    absent = (pin for pin in inventory.pins if pin.holder in holders and not pin.found)
+    return tuple(dict.fromkeys(pin.package + pin.specifier for pin in absent))
 
 
 def _written_over(name: str, inventory: Inventory) -> Iterator[str]:

@@ -54,6 +54,11 @@ _REASONS = {
     ),
     Clue.NOT_LINKED: "{file} needs {wanted} and does not link {library_path}, which has it.",
     Clue.SYMBOL_ABSENT: "{file} needs {wanted}, and {library_path} lacks it.",
+    Clue.UNBOUND_NAME: "Importing {file} takes {wanted} from {provider}, whose {library} lacks it.",
+    Clue.UNLIKE_COPIES: (
+        "{file} checks that it has the same release of a library as {library}. Each has its own "
+        "copy, and only one of them has {wanted}."
+    ),
     Clue.NEVER_DEFINED: (
         "{file} needs {wanted}, which neither it nor any library that it links defines."
     ),

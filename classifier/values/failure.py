@@ -59,6 +59,8 @@ class Clue(StrEnum):
     NOT_GLOBAL = "not_global"
     NOT_LINKED = "not_linked"
     SYMBOL_ABSENT = "symbol_absent"
+    UNBOUND_NAME = "unbound_name"
+    UNLIKE_COPIES = "unlike_copies"
     NEVER_DEFINED = "never_defined"
     OTHER_SONAME = "other_soname"  # the library of another major version
     OFF_THE_PATH = "off_the_path"  # the copy that the loader does not look at

@@ -166,6 +166,13 @@ def test_a_range_that_explains_a_missing_library_comes_first_even_in_a_survey(la
     assert second.library == "libtiffy.so.5"
 
 
+def test_what_was_forced_out_of_conda_is_put_back_by_conda(lab):
+    conda_record(lab, "libblassy", "3", depends=["libopen >=0.3"])
+    native = lab.package("", links=[lab.library(lab.root / "libcblas.so.93", "")])
+    conda_record(lab, "demo", "1", native, depends=["libblassy", "__glibc >=2.17"])
+    assert plan(lab.examine()).fixes[0].command == 'conda install --yes "libopen>=0.3"'
+
+
 def test_an_add_on_is_held_against_the_node_on_path(lab):
     node = program("node")
     lab.variables["PATH"] = str(node.parent)

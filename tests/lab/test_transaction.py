@@ -94,6 +94,17 @@ def test_an_upgrade_brings_what_it_needs_within_the_pins_of_the_others(online, b
     assert "broke what `holder` requires of `base` (absent)" in refusal(online, Remove(("base",)))
 
 
+@pytest.mark.parametrize(("floor", "taken"), [("2", "base-2.0.5"), ("2.1", "base-3.0")])
+def test_a_dependency_that_is_too_old_goes_to_the_first_series_that_will_do(online, floor, taken):
+    for version in ("1.0", "2.0.0", "2.0.5", "3.0"):
+        online.publish("base", version, {"base.py": version})
+    online.publish("app", "1", {})
+    online.install("base==1.0", "app")
+    online.publish("app", "2", {}, [f"base>={floor}"])
+    carry_out(online, install("app", "==2", with_dependencies=True))
+    assert versions(online) == {"app-2", taken}
+
+
 @pytest.mark.parametrize("by", ["pip", "uv"])
 @pytest.mark.parametrize("tag", ["cp39-cp39-manylinux2014_aarch64", "py3-none-win_amd64"])
 def test_a_wheel_for_another_machine_is_proven_by_its_tags(online, by, tag):

@@ -12,7 +12,7 @@ from classifier.doctor.installation.targets import DoctorTarget
 from classifier.doctor.loader.search import LoadedObject, output_of
 from classifier.doctor.loader.shared_object import SharedObject, system_of
 from classifier.values.failure import Clue, Failure
-from knowledge_base.binaries.constants import constants, numpy_major, numpy_modules
+from knowledge_base.binaries.constants import numpy_major, numpy_modules
 from knowledge_base.catalogue.exports import shipped_index
 from knowledge_base.errors import InputError
 from knowledge_base.values.causes import Cause
@@ -151,8 +151,7 @@ class TargetBinaries:
         # NumPy's own header gets the C interface out of a capsule.
         may_use_it = any(symbol.name == "PyCapsule_GetPointer" for symbol in library.imports)
         if may_use_it and numpy and release_numbers(numpy.version) >= (2,):
-            with path.open("rb") as stream:
-                modules = numpy_modules(constants(stream, library.file))
+            modules = numpy_modules(library.constants(path))
             # pybind11 names a shorter module, and reaches for NumPy only when it meets an array.
             if numpy_major(each for each in modules if each.endswith("_umath")) == "1":
                 failure = Failure(VersionCheck(Guarded.NUMPY, "1", numpy.version), str(path))

@@ -88,7 +88,7 @@ class Site:
             root
             for distribution in self.distributions.values()
             if distribution.editable_project or distribution.home not in self.folders
-            for root in self.roots(distribution)
+            for root in self._roots(distribution)
         )
         return [self.package(root) for root in dict.fromkeys([*installed, *elsewhere])]
 
@@ -116,8 +116,15 @@ class Site:
         locks += [each.parent / "pixi.lock" for each in self.prefix.parents if each.name == ".pixi"]
         return next(filter(Path.is_file, locks), None)
 
-    def roots(self, distribution: InstalledDistribution) -> list[Path]:
-        """Its top-level folders and modules."""
+    def roots(self, name: str) -> list[Path]:
+        """The top-level folders and modules of a distribution."""
+        return list(self._roots_by_distribution.get(name, ()))
+
+    def binaries_of(self, name: str) -> Iterator[tuple[Path, SharedObject]]:
+        packages = map(self.package, self.roots(name))
+        return self.objects.readable(path for each in packages for path in each.libraries)
+
+    def _roots(self, distribution: InstalledDistribution) -> list[Path]:
         tops = sorted(filter(_is_importable, distribution.top_level_entries))
         if tops and not distribution.editable_project:
             return list(filter(os.path.exists, (distribution.home / top for top in tops)))
@@ -134,7 +141,7 @@ class Site:
 
     @cached_property
     def _roots_by_distribution(self) -> dict[str, list[Path]]:
-        return {name: self.roots(each) for name, each in self.distributions.items()}
+        return {name: self._roots(each) for name, each in self.distributions.items()}
 
     def _first_module(self, places: Sequence[Path]) -> Path | None:
         for place in places:

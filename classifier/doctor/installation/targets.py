@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -76,8 +77,8 @@ def _installed(name: str, site: Site) -> DoctorTarget | None:
     if module:
         top = site.package_of(module).root
         roots, modules = site.shipped_with(top), (top, module)
-    elif distribution := site.distributions.get(canonicalize_name(name)):
-        roots = site.roots(distribution)
+    elif canonicalize_name(name) in site.distributions:
+        roots = site.roots(canonicalize_name(name))
     else:
         return None
     holders = tuple(site.distributions_of(roots) or [canonicalize_name(name)])
@@ -88,8 +89,7 @@ def _installed(name: str, site: Site) -> DoctorTarget | None:
     if module and top.parent in site.standard_folders:
         return _standard_module(name, module, site)
     if not any(site.package(root).libraries for root in roots):
-        required = map(site.distributions.get, site.inventory.with_requirements(holders))
-        roots += [root for each in required if each for root in site.roots(each)]
+        roots += chain(*map(site.roots, site.inventory.with_requirements(holders)))
     return DoctorTarget(name, tuple(dict.fromkeys(roots)), modules=modules, distributions=holders)
 
 

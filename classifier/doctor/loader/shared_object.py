@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from knowledge_base.binaries.binary import Binary, Format
+from knowledge_base.binaries.constants import constants
 from knowledge_base.binaries.elf import DynamicSymbol, ElfFile, read_elf
 from knowledge_base.binaries.formats import format_of, read_binary
 from knowledge_base.errors import InputError
@@ -67,6 +68,10 @@ class SharedObject:
         if isinstance(self.file, Binary):
             return [DynamicSymbol(each.name, None, each.library) for each in self.file.imports]
         return [symbol for symbol in self.file.undefined if not symbol.weak]
+
+    def constants(self, path: Path) -> bytes:
+        with path.open("rb") as stream:
+            return constants(stream, self.file)
 
     def exports(self, name: str) -> bool:
         file = self.file

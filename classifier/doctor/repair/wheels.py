@@ -16,6 +16,7 @@ from msgspec import Struct
 from packaging.requirements import Requirement
 from packaging.tags import platform_tags
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from classifier.advice.commands import PYTORCH_INDEX
 from classifier.doctor.installation.distribution import InstalledDistribution, distributions_in
@@ -28,6 +29,7 @@ from classifier.values.environment import is_package
 from classifier.values.plan import Install
 
 _UV_PLATFORMS = {"many": "manylinux_2_34", "musl": "unknown-linux-musl", "maco": "apple-darwin"}
+_METADATA = "**/site-packages/*.dist-info"
 # pip takes an empty variable for one that is not set.
 _NO_OTHER_INDEX = {"PIP_EXTRA_INDEX_URL": " ", "PIP_FIND_LINKS": " "}
 
@@ -69,7 +71,7 @@ class WheelChange:
             ):
                 self.remove(name, step.pytorch_index)
                 index = self.leaving.get(name, index)
-                self._download(requirement, index)
+                self._download(requirement, index, least=requirement not in wanted)
             elif not requirement.extras:
                 continue
             if step.with_dependencies and requirement not in followed:
@@ -192,8 +194,11 @@ class WheelChange:
             system = _UV_PLATFORMS.get(platforms[0][:4], "pc-windows-msvc")
             yield f"--python-platform={processor}-{system}"
 
-    def _download(self, requirement: Requirement, index: Index) -> None:
-        """The newest release that it admits, within the pins of the distributions that stay."""
+    def _download(self, requirement: Requirement, index: Index, *, least: bool) -> None:
+        """The newest release that it admits, within the pins of the distributions that stay.
+
+        With `least`, what is installed and too old goes only to the first series that will do,
+        since a much newer one may need more of its neighbours than it declares."""
         name, specifier = canonicalize_name(requirement.name), requirement.specifier
         if requirement.url:
             raise RefusedError(f"`{name}` would come from an address, and not from an index")
@@ -202,8 +207,14 @@ class WheelChange:
             if is_held and not any(each.operator in ("==", "===") for each in specifier):
                 specifier &= pin.specifier
         folder = Path(mkdtemp(dir=self._scratch))
-        self._run(index, f"{name}{specifier}", "--prefix", str(folder))
-        for metadata in folder.glob("**/site-packages/*.dist-info"):
+        floors = [Version(each.version) for each in specifier if each.operator == ">="]
+        if least and floors and name in self.leaving:
+            with suppress(RefusedError):
+                series = specifier & f"=={max(floors).major}.{max(floors).minor}.*"
+                self._run(index, f"{name}{series}", "--prefix", str(folder))
+        if not any(folder.glob(_METADATA)):
+            self._run(index, f"{name}{specifier}", "--prefix", str(folder))
+        for metadata in folder.glob(_METADATA):
             home = (self._prefix / metadata.parent.relative_to(folder)).resolve()
             if home in self._homes:
                 arrived = self._arriving[name] = InstalledDistribution(metadata)
