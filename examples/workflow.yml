@@ -17,7 +17,9 @@ jobs:
     permissions:
       issues: write # the comment, its labels and a reaction
       contents: read # the config, pyproject.toml and releases
-    concurrency: symtriage-${{ github.event.issue.number }}
+    concurrency:
+      group: symtriage-${{ github.event.issue.number }}
+      queue: max # or a later comment could replace a waiting `/triage`
     steps:
       # Put in the owner of your copy of symtriage, and the commit to run.
       - uses: OWNER/symtriage@0000000000000000000000000000000000000000

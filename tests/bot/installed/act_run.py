@@ -27,6 +27,7 @@ def run_act(act, folder, github, body):
     issue = github.repository().open_issue(TITLE, body)
     (folder / "event.json").write_text(json.dumps(github.take_deliveries()[-1].payload))
     workflow = (ROOT / "examples/workflow.yml").read_text()
+    workflow = re.sub(r" +queue: .*\n", "", workflow)  # This key is newer than act.
     (folder / "workflow.yml").write_text(workflow + SHOW_OUTPUTS)
     options = f"""issues -W workflow.yml -e event.json -P ubuntu-24.04=-self-hosted
         --container-daemon-socket - --no-cache-server --action-offline-mode

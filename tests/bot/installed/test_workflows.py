@@ -37,7 +37,13 @@ def test_act_runs_the_example_workflow(tmp_path):
 
 
 def test_actionlint_finds_nothing():
-    assert output_of(program("actionlint"), *WORKFLOWS) == ""
+    newer_than_it = 'unexpected key "queue" for "concurrency"'
+    assert output_of(program("actionlint"), "-ignore", newer_than_it, *WORKFLOWS) == ""
+
+
+def test_a_run_that_is_screened_out_replaces_none_that_waits():
+    concurrency = yaml.safe_load(EXAMPLE.read_text())["jobs"]["triage"]["concurrency"]
+    assert (concurrency["queue"], concurrency.get("cancel-in-progress")) == ("max", None)
 
 
 def test_zizmor_finds_nothing():
