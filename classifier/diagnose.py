@@ -148,10 +148,11 @@ def _diagnose(evidence: Evidence, reading: Reading, report: Report, project: Pro
         fixes, runners_up = [*fixes, *runners_up][tried:], []
     elif not fixes:
         runners_up = []  # The fix of a less likely cause is a guess, and a question does better.
+    caveat = project.requires.caveat((problem.distribution, *evidence.environment.installed))
     return replace(
         asking_only,
         verdict=adviser.verdict(),
-        reason=reason(problem, ranking),
+        reason=f"{reason(problem, ranking)} {caveat}".strip(),
         fixes=tuple(fixes),
         questions=() if reading.is_solved else tuple(adviser.questions(next(iter(fixes), None))),
         evidence=ranking.evidence,

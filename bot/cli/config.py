@@ -23,8 +23,10 @@ def check(path: Path | None) -> None:
 
     if path and path.is_dir() and not has_config(path):
         raise ConfigError(f"{path / CONFIG_PATHS[0]}: there is no such file, so the defaults hold.")
-    in_force, _ = load_local(path)
+    in_force, project = load_local(path)
     click.echo(msgspec.yaml.encode(in_force), nl=False)
+    for unread in project.requires.unread:
+        tell(f"Warning: {unread}, so no fix names a release that may break it.")
     if path or nearest_root():
         tell("The config is valid.")
     else:

@@ -78,6 +78,8 @@ def update_thread(
             thread = issue.read_thread(json)
             _perform(issue, thread, explain_config(thread, error, me, now), me, throttle)
         raise
+    for unread in project.requires.unread[:1]:
+        log.warning("%s: %s, so no fix names a release that may break it", address, unread)
     config = msgspec.structs.replace(config, dry_run=config.dry_run or dry_run)
     thread = issue.read_thread(json)
     repository_url = (thread.url or "").rpartition("/issues/")[0]

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from classifier.solving.feasible import has_form, was_tried
 from classifier.solving.problem import Problem, is_special
-from classifier.values.plan import Plan, Remove
+from classifier.values.plan import AS_INSTALLED, Plan, Remove
 from knowledge_base.records.packages import package_named
 from knowledge_base.records.settings import Facility
 from knowledge_base.values.build import Answer, Build, Origin
@@ -98,6 +98,16 @@ def _breaks_a_pin(plan: Plan, problem: Problem) -> bool:
     return not all(after.admits(build) for build in builds)
 
 
+def _may_break_an_unread_pin(plan: Plan, problem: Problem) -> bool:
+    for wanted in plan.requirements:
+        installed = problem.installation_of(wanted.distribution)
+        kept = (AS_INSTALLED, f"=={installed and installed.version}")
+        is_kept = wanted.specifier.partition("+")[0] in kept
+        if not is_kept and problem.project.requires.may_forbid(wanted.distribution):
+            return True
+    return False
+
+
 _CHECKS: tuple[tuple[Objection, Callable[[Plan, Problem], bool]], ...] = (
     (Objection.HAS_NO_FORM, lambda plan, problem: not has_form(plan, problem.environment)),
     (Objection.WAS_TRIED, lambda plan, problem: was_tried(plan, problem.evidence)),
@@ -105,4 +115,5 @@ _CHECKS: tuple[tuple[Objection, Callable[[Plan, Problem], bool]], ...] = (
     (Objection.HAS_A_BAD_RELEASE, _has_a_bad_release),
     (Objection.CONTRADICTS_EVIDENCE, _contradicts_evidence),
     (Objection.BREAKS_A_PIN, _breaks_a_pin),
+    (Objection.BREAKS_A_PIN, _may_break_an_unread_pin),
 )

@@ -161,10 +161,8 @@ class Problem:
             any(map(around.installed, self.project.publishes))
             or self.distribution in self.project.publishes
         )
-        if self.project.requires and not is_listed:
-            around = around.including(
-                Build(_THE_PROJECT, "").needing(requires=self.project.requires)
-            )
+        if not is_listed and (pins := self.project.requires.on(self.platform, self.python)):
+            around = around.including(Build(_THE_PROJECT, "").needing(requires=pins))
         return around
 
     @cached_property

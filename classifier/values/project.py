@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta, Struct
 from packaging.utils import canonicalize_name
 
+from classifier.values.pins import DeclaredPins
 from knowledge_base.values.build import Build
 from knowledge_base.values.causes import Cause
-from knowledge_base.values.need import Requires
 from knowledge_base.values.platform import System
 
 if TYPE_CHECKING:
@@ -156,9 +156,7 @@ class Project:
     """The listing of `builds` was cut short, so it cannot show that no wheel fits."""
     publishes: tuple[str, ...] = ()
     """The canonical name in its `pyproject.toml`. On an index, that name may be a stranger's."""
-    requires: tuple[Requires, ...] = ()
-    """What its default branch requires on every platform, by canonical name. The specifier may be
-    empty. An earlier release of the project may have required something else."""
+    requires: DeclaredPins = DeclaredPins()  # noqa: RUF009 (it is frozen)
     doctor_source: str | None = None
     """Where reporters can install symtriage from, such as a `git+https://` URL."""
 

@@ -143,7 +143,7 @@ def test_what_a_repository_publishes_and_pins_is_cached_too(github):
     github.repository().files |= files
     for offline in (False, True):
         project = read_config(NAME, offline, print)[1]
-        assert (project.publishes, project.requires[0].specifier) == (("kernels",), "<2")
+        assert (project.publishes, project.requires.requirements) == (("kernels",), ("numpy<2",))
 
 
 def test_offline_asks_nothing(github):

@@ -8,11 +8,11 @@ import pytest
 from classifier.diagnose import catalogue_for, diagnose
 from classifier.solving.probing import probed
 from classifier.values.diagnosis import Certainty
+from classifier.values.pins import DeclaredPins
 from classifier.values.project import Project
 from classifier.values.report import Report
 from knowledge_base.catalogue.look_up import LookUp
 from knowledge_base.values.build import Build, Depth
-from knowledge_base.values.need import Requires
 from knowledge_base.values.platform import Platform, Processor, System
 from tests.classifier.reporting import SET_DEVICE, SITE, undefined
 from tests.package_index import served_index
@@ -86,7 +86,7 @@ def test_a_catalogued_package_is_not_looked_up(ask, index):
 
 
 def test_the_repositorys_own_pins_hold(kernels, ask):
-    project = Project(requires=(Requires("kernelsn", "<2"),))
+    project = Project(requires=DeclaredPins(("kernelsn<2",)))
     assert ask(about_kernels(), project).fixes[0].command.startswith(f"{PIP} torch==2.2.2")
 
 
