@@ -162,3 +162,20 @@ def test_what_cannot_be_checked_does_not_pass(triage, tmp_path):
     os.truncate(folder / "lib/libzap.so.1.0", 2000)
     result = triage("doctor", packed(folder))
     assert (result.exit_code, "libzap.so.1.0 is damaged" in result.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "reason"),
+    [
+        (None, 3, "It needs x86-64-v3, and `zap-1.0.tar.gz` needed x86-64-v1."),
+        (2, 3, "It needs x86-64-v3, and `zap-1.0.tar.gz` needed x86-64-v2."),
+        (3, 3, None),
+        (3, None, None),
+    ],
+)
+def test_a_release_may_not_raise_the_x86_64_level(gate, tmp_path, before, now, reason):
+    old, new = (
+        packed(release(tmp_path / name, RELATIVE, *[f"-Wl,-z,x86-64-v{level}"] * bool(level)))
+        for name, level in (("zap-1.0", before), ("zap-1.1", now))
+    )
+    assert gate(new, "--previous", old)["problems"].get("cpu_architecture") == reason

@@ -417,3 +417,44 @@ def test_a_library_for_another_torch_does_not_fail_the_trial(lab):
     examination = lab.examine(pack(lab, files, "torch>=2.5,<2.9"))
     assert examination.is_healthy
     assert not any("Not tried" in note for note in examination.notes)
+
+
+@pytest.mark.parametrize(
+    ("search_path", "source", "expected"),
+    [
+        ("$ORIGIN/lib", "", "passes"),
+        ("/home/builder/demo/lib", "", False),
+        ("/home/builder/demo/lib", "import ctypes\nctypes.CDLL(here / 'lib/libdep.so')", "partly"),
+        ("$ORIGIN", "", "partly"),
+    ],
+)
+def test_a_shipped_library_must_be_found_or_opened_first(lab, search_path, source, expected):
+    shipped = lab.library(lab.root / "libdep.so", "")
+    native = lab.module(lab.root / "_native.so", "", rpath(search_path), links=[shipped])
+    files = {"demo/_native.so": native.read_bytes(), "demo/lib/libdep.so": shipped.read_bytes()}
+    path = pack(lab, files | {"demo/__init__.py": source}, "absent", tag=MANYLINUX)
+    assert verdict(lab, path) == expected
+    assert (Cause.LIBRARY_PATH in problems(lab, path)) == (not expected)
+
+
+@pytest.mark.parametrize(
+    ("torch", "requires", "platform", "obstacle"),
+    [
+        ("2.5.1", ["torch>=2.4"], "linux_x86_64", None),
+        (None, ["torch>=2.4"], "linux_x86_64", "it has no PyTorch"),
+        ("2.5.1", ["torch>=2.6"], "linux_x86_64", "does not accept its PyTorch `2.5.1`"),
+        ("2.5.1", ["torch>=2.4", "absent"], "linux_x86_64", "lacks some of the wheel's"),
+        ("2.5.1", ["torch>=2.4", "absent; os_name == 'nt'"], "linux_x86_64", None),
+        ("2.5.1", ["torch>=2.4"], "linux_aarch64", "for another processor"),
+        ("2.5.1", ["torch>=2.4"], "musllinux_1_2_x86_64", "for another system"),
+    ],
+)
+def test_a_wheel_is_tried_only_where_it_would_be_installed(
+    lab, torch, requires, platform, obstacle
+):
+    if torch:
+        lab.torch(torch, "")  # It lacks the symbol, so that a trial fails.
+    path = pack(lab, needs_torch_2_4(lab), *requires, tag=f"{PYTHON}-{PYTHON}-{platform}")
+    examination = lab.examine_unasked(path)
+    assert bool(examination.failures) == (obstacle is None)
+    assert obstacle is None or obstacle in examination.notes[0]
