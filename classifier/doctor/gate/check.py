@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 
-import msgspec
+from msgspec import structs
 
 from classifier.doctor.examination import Examination, WheelVerdict
-from classifier.doctor.gate.contents import Download, Judgement, describe, regressions
-from classifier.doctor.gate.wheels import check_wheel
+from classifier.doctor.gate.download import Download, describe
+from classifier.doctor.gate.flaws import Standard, judge
+from classifier.doctor.gate.wheels import unpacked
 from classifier.doctor.installation.interpreter import Interpreter
 from classifier.doctor.loader.search import LoaderSettings
 from classifier.values.wording import code
@@ -23,38 +23,29 @@ def check_downloads(
     settings: LoaderSettings,
 ) -> Iterator[Examination]:
     """Each is compared with its counterpart among the files of the `previous` release."""
-    earlier, checked = list(map(Download.read, previous)), 0
-    for path in paths:
-        download = Download.read(path)
-        before = _counterpart(download, earlier)
-        judgement = Judgement(download, before)
-        result = Examination(wheels=(WheelVerdict(path.name, loads_here=not download.damaged),))
+    earlier, checked = list(map(Download, previous)), 0
+    for download in map(Download, paths):
+        name, before = code(download.name), download.counterpart(earlier)
+        result = Examination(wheels=(WheelVerdict(download.name, loads_here=not download.damaged),))
         if download.tags and not download.damaged:
-            result = check_wheel(download, judgement, interpreter, settings)
-        elif not download.damaged:
-            for bundle in download.bundles:
-                judgement.add(bundle, [[each] for each in bundle.programs])
-        reach, (verdict,) = tuple(map(download.reach, download.bundles)), result.wheels
-        problems = [*verdict.problems, *judgement.problems()]
-        unchecked = [*result.unchecked, *judgement.unchecked()]
+            with unpacked(download, interpreter, settings) as wheel:
+                result, (flaws, doubts) = wheel.check(), judge(download, before, wheel)
+        else:
+            flaws, doubts = ([], []) if download.damaged else judge(download, before, Standard())
+        problems, unchecked = [*result.wheels[0].problems, *flaws], [*result.unchecked, *doubts]
         if before:
-            problems += regressions(download, before)
-        elif earlier and reach:
-            unchecked.append(
-                f"{code(path.name)} against the previous release, which has none like it."
-            )
-        is_checked = bool(
-            reach or problems or download.damaged or (download.tags and not download.all_bundles)
-        )
-        if not is_checked:
-            unchecked.append(
-                f"{code(path.name)}, since it holds nothing for a system that is known."
-            )
-        checked += is_checked
-        verdict = msgspec.structs.replace(
-            verdict,
+            problems += download.regressions(before)
+        elif earlier and download.bundles:
+            unchecked.append(f"{name} against the previous release, which has none like it.")
+        is_pure_python = download.tags and not download.all_bundles
+        if download.bundles or problems or download.damaged or is_pure_python:
+            checked += 1
+        else:
+            unchecked.append(f"{name}, since it holds nothing for a system that is known.")
+        verdict = structs.replace(
+            result.wheels[0],
             problems=tuple(problems),
-            runs_on={describe(each): each for each in reach},
+            runs_on={describe(each): each for each in download.reaches()},
             is_partly_checked=bool(unchecked),
         )
         yield replace(
@@ -69,26 +60,5 @@ def check_downloads(
 
 
 def where_it_runs(program: Path) -> Examination:
-    download = Download.read(program)
-    reaches = map(download.reach, download.bundles)
-    return Examination(
-        notes=tuple(f"{code(program.name)} is for {describe(each)}." for each in reaches)
-    )
-
-
-def _counterpart(download: Download, earlier: Sequence[Download]) -> Download | None:
-    """Of those for the same machine, the one with the most similar name. A change of C library
-    is a regression only where no file has the same."""
-
-    def machines(each: Download, parts: int) -> set[object]:
-        return {msgspec.structs.astuple(bundle.platform)[:parts] for bundle in each.bundles}
-
-    for parts in (3, 2):
-        alike = {
-            each.path.name: each
-            for each in earlier
-            if machines(each, parts) & machines(download, parts)
-        }
-        for name in get_close_matches(download.path.name, alike, 1, cutoff=0):
-            return alike[name]
-    return None
+    reaches = map(describe, Download(program).reaches())
+    return Examination(notes=tuple(f"{code(program.name)} is for {each}." for each in reaches))

@@ -4,7 +4,7 @@ What each Linux tag promises is auditwheel's knowledge, and the stable ABI is ab
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import PurePosixPath
 
@@ -45,7 +45,7 @@ def tag_levels(tag: str) -> dict[str, str]:
 
 
 def untrue_tags(
-    tags: Collection[Tag], bundles: Sequence[Bundle], *, has_host: bool
+    tags: Sequence[Tag], bundles: Sequence[Bundle], *, has_host: bool
 ) -> Iterator[WheelProblem]:
     """At most one problem with the platform tags, and one with the Python tags."""
     platforms = sorted({tag.platform for tag in tags})
@@ -54,7 +54,7 @@ def untrue_tags(
     }
     for problems in (
         (each for tag in platforms for each in _platform_problems(tag, bundles, has_host)),
-        (each for tag in sorted(tags, key=str) for each in _python_problems(tag, modules)),
+        (each for tag in tags for each in _python_problems(tag, modules)),
     ):
         if problem := next(problems, None):
             yield problem
@@ -69,14 +69,11 @@ def _platform_problems(
     for bundle in bundles:
         for path, binary in bundle.binaries.items():
             if _module_name(path) not in own and (is_module(binary) or (not own and tag != "any")):
-                is_libc = is_for(tag, Platform(binary.platform.system, binary.platform.processor))
-                built_for = (
-                    binary.platform.libc
-                    if is_libc
-                    else f"{binary.platform.system or 'another system'} {binary.platform.processor}"
-                )
-                cause = Cause.SYSTEM_RUNTIME if is_libc else Cause.CPU_ARCHITECTURE
-                yield _untrue(cause, tag, path, f"is built for {built_for}.")
+                system, processor = binary.platform.system, binary.platform.processor
+                cause, machine = Cause.CPU_ARCHITECTURE, f"{system or 'another system'} {processor}"
+                if is_for(tag, Platform(system, processor)):
+                    cause, machine = Cause.SYSTEM_RUNTIME, str(binary.platform.libc)
+                yield _untrue(cause, tag, path, f"is built for {machine}.")
     if tag.endswith("universal2") and len(native) == 1 and len(bundles) == 1:
         only = f"is only for {native[0].platform.processor}."
         yield _untrue(Cause.CPU_ARCHITECTURE, tag, native[0].entries[0], only)

@@ -18,6 +18,7 @@ from knowledge_base.records.pytorch_index import pytorch_index_builds
 from knowledge_base.values.build import Answer, Build, CxxAbi, Needs
 from knowledge_base.values.causes import Cause
 from knowledge_base.values.need import LibraryNeed, Use
+from knowledge_base.values.specifiers import admits
 from knowledge_base.values.versions import spans
 
 _ABI_TITLES = {CxxAbi.OLD: "the old C++ ABI", CxxAbi.CXX11: "the C++11 ABI"}
@@ -38,11 +39,11 @@ def untrue_name(named: Build, found: Build) -> Iterator[WheelProblem]:
         )
 
 
-def untrue_numpy(found: Build, requirements: Mapping[str, SpecifierSet]) -> Iterator[WheelProblem]:
-    accepted = requirements.get("numpy")
+def untrue_numpy(found: Build, requires: Mapping[str, str]) -> Iterator[WheelProblem]:
+    if found.level("numpy") != "<2" or (accepted := requires.get("numpy")) is None:
+        return
     releases = (each.version for each in shipped_catalogue().builds("numpy", found.platform))
-    too_new = (release for release in releases if not release.startswith("1."))
-    if found.level("numpy") == "<2" and accepted is not None and any(accepted.filter(too_new)):
+    if any(admits(f">=2,{accepted}", release) for release in releases):
         yield WheelProblem(
             Cause.DEPENDENCY_VERSION,
             f"It was compiled with NumPy 1, and requires {code(f'numpy{accepted}')}, which accepts "
@@ -54,30 +55,25 @@ class HostFit:
     """The wheel against each of the host's releases that exists for its Python and processor."""
 
     def __init__(
-        self, named: Build, found: Build, host: Host, requirements: Mapping[str, SpecifierSet]
+        self,
+        host: Host,
+        named: Build,
+        requires: Mapping[str, str],
+        found: Build,
+        variants: Sequence[Build],
     ) -> None:
+        """Where the wheel chooses among `variants` of its files, one that loads is enough."""
         self.host = host
-        required = next((requirements[n] for n in host.distributions if n in requirements), None)
+        required = next((requires[name] for name in host.distributions if name in requires), "")
         series = f"=={named.built_for}.*" if named.built_for and named.host == host.name else ""
-        self.declared = (required or SpecifierSet()) & series
+        self.declared = SpecifierSet(required) & series
         """An installer picks by the requirement and a person by the name, so both narrow it."""
-        catalogue = shipped_catalogue()
-        # Each release has builds for several CUDA majors, and a wheel may have back ends for them.
-        libraries = (name for name in _loaded(found) if not _CUDA_RUNTIME.match(name))
-        imports = tuple(replace(one, built_for=None) for one in found.needs.imports)
-        found = replace(found, needs=Needs(imports, libraries=tuple(map(LibraryNeed, libraries))))
-        self._answers = {
-            published.version: _loads(found, _as_meant(published, named, found))
-            for published in catalogue.builds(host.name, found.platform)
-            if set(published.pythons) & set(found.pythons)
-        }
-        self._known = [each for each, answer in self._answers.items() if answer != Answer.UNKNOWN]
-        self.fitting = tuple(each for each in self._known if self._answers[each] is Answer.YES)
-
-    def choose_among(self, variants: Sequence["HostFit"]) -> None:
-        """Counts a release only if one of these choices of the wheel's files loads with it."""
-        fitting = {release for each in variants for release in each.fitting}
-        self.fitting = tuple(each for each in self._known if each in fitting)
+        whole = _answers(host, named, found)
+        choices = [_answers(host, named, each) for each in variants] or [whole]
+        self._known = [each for each, answer in whole.items() if answer is not Answer.UNKNOWN]
+        self.fitting = tuple(
+            each for each in self._known if any(one[each] is Answer.YES for one in choices)
+        )
 
     @property
     def is_known(self) -> bool:
@@ -112,6 +108,19 @@ class HostFit:
             first -= 1
         upper = "".join(f",<{release}" for release in self._known[last + 1 : last + 2])
         return f">={self._known[first]}{upper}"
+
+
+def _answers(host: Host, named: Build, found: Build) -> dict[str, Answer]:
+    """Whether it loads, by the host's release."""
+    # Each release has builds for several CUDA majors, and a wheel may have back ends for them.
+    libraries = (name for name in _loaded(found) if not _CUDA_RUNTIME.match(name))
+    imports = tuple(replace(one, built_for=None) for one in found.needs.imports)
+    found = replace(found, needs=Needs(imports, libraries=tuple(map(LibraryNeed, libraries))))
+    return {
+        published.version: _loads(found, _as_meant(published, named, found))
+        for published in shipped_catalogue().builds(host.name, found.platform)
+        if set(published.pythons) & set(found.pythons)
+    }
 
 
 def _as_meant(published: Build, named: Build, found: Build) -> Build:

@@ -2,101 +2,209 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from operator import methodcaller
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from classifier.doctor.examination import Examination, WheelVerdict
-from classifier.doctor.gate.contents import Download, Judgement
+from classifier.doctor.gate.download import Download
+from classifier.doctor.gate.flaws import Standard
 from classifier.doctor.gate.platform_tags import is_module, policy_of, untrue_tags
 from classifier.doctor.gate.promises import HostFit, untrue_name, untrue_numpy
-from classifier.doctor.gate.unpack import UnpackedWheel, unpacked
 from classifier.doctor.hosts import Host, HostExtensions, host_version, hosts
+from classifier.doctor.installation.distribution import distributions_in
 from classifier.doctor.installation.interpreter import Interpreter
+from classifier.doctor.installation.package import is_library_name
 from classifier.doctor.installation.site import Site
 from classifier.doctor.installation.targets import DoctorTarget
 from classifier.doctor.installed import check_installed
 from classifier.doctor.loader.search import LoaderSettings
 from classifier.values.diagnosis import Exporter
 from classifier.values.wording import code, listed
+from knowledge_base.archives import open_archive
 from knowledge_base.binaries.binary import Binary
 from knowledge_base.bundle import Bundle, Flaw, FlawKind
 from knowledge_base.catalogue.builder.local import read_build
 from knowledge_base.catalogue.builds import shipped_catalogue
+from knowledge_base.errors import InputError
 from knowledge_base.records.libraries import LibraryRole, library_named
 from knowledge_base.values.build import Build
 from knowledge_base.values.causes import Cause
 from knowledge_base.values.library_name import library_name
-from knowledge_base.values.platform import Libc, System
+from knowledge_base.values.platform import Libc
+from knowledge_base.values.specifiers import admits
 from knowledge_base.values.wheel_name import build_named
 
 _OF_THE_GPU = (Cause.GPU_DRIVER, Cause.GPU_ARCHITECTURE)
+_DATA_FOLDER = re.compile(r"\A[^/]+\.data/(?:platlib|purelib)/")
+_TEXTS = (".py", ".dist-info/METADATA", ".dist-info/RECORD")
 
 
-def check_wheel(
-    download: Download,
-    judgement: Judgement,
-    interpreter: Interpreter,
-    settings: LoaderSettings,
-) -> Examination:
-    """Adds the flaws of its files to `judgement`, and returns all else."""
-    with unpacked(download.path, download.tags, interpreter) as wheel:
-        site = Site(interpreter, settings, first=[wheel.folder])
-        result = _check(download, judgement, wheel, site)
-    shortened = methodcaller("replace", f"{wheel.folder.parent}/", "")
-    failures = tuple(failure.with_paths(shortened) for failure in result.failures)
-    return replace(result, failures=failures, damaged=tuple(map(shortened, result.damaged)))
+@contextmanager
+def unpacked(
+    download: Download, interpreter: Interpreter, settings: LoaderSettings
+) -> Iterator["Wheel"]:
+    """Other packages are linked in beside it, where its $ORIGIN paths expect them."""
+    with TemporaryDirectory(prefix="symtriage-") as temporary:
+        # With the wheel's own name, the paths in findings show where they are from.
+        (folder := Path(temporary).resolve() / download.name).mkdir()
+        with open_archive(download.path) as members:
+            for member in members:
+                if is_library_name(member.name) or member.name.endswith(_TEXTS):
+                    member.save(folder / _DATA_FOLDER.sub("", member.name))
+        roots = tuple(sorted(folder.iterdir()))
+        try:
+            for distribution in distributions_in(folder):
+                list(distribution.requirements(interpreter.markers, strictly=True))
+        except ValueError as error:
+            raise InputError(f"{download.name} has a bad requirement: {error}") from error
+        for site_folder in interpreter.site_folders:
+            for entry in Path(site_folder).glob("*/"):
+                if entry.name.isidentifier() and not (folder / entry.name).exists():
+                    (folder / entry.name).symlink_to(entry)
+        yield Wheel(download, folder, roots, Site(interpreter, settings, first=[folder]))
 
 
-def _check(
-    download: Download, judgement: Judgement, wheel: UnpackedWheel, site: Site
-) -> Examination:
-    path = download.path
-    paths = (file for root in wheel.roots for file in site.package(root).libraries)
-    extending = {
-        file: host
-        for bundle in download.bundles
-        for file, binary in bundle.binaries.items()
-        if (host := _host_of(binary)) and wheel.folder / host.name not in wheel.roots
-    }
-    host = next(iter(extending.values()), None)
-    optional = sorted(_optional_files(HostExtensions(host, site, paths))) if host else []
-    found = read_build(path, shipped_catalogue(), without=optional)
-    named = build_named(path.name) or found
-    fit = HostFit(named, found, host, wheel.requirements) if host else None
-    if fit and (left_out := _all_but_one_variant(list(extending))):
-        variants = (read_build(path, shipped_catalogue(), {*optional, *each}) for each in left_out)
-        fit.choose_among([HostFit(named, each, fit.host, wheel.requirements) for each in variants])
-    problems = (
-        *untrue_tags(download.tags, download.all_bundles, has_host=bool(host)),
-        *untrue_name(named, found),
-        *(fit.problems() if fit else ()),
-        *untrue_numpy(found, wheel.requirements),
-    )
-    obstacle = next(_obstacles(wheel, found, fit, site), None)
-    result = Examination(notes=(f"Not tried in this environment, since {obstacle}.",))
-    if not obstacle:
-        result = _try_in_environment(DoctorTarget(path.name, wheel.roots), site)
-    for bundle in download.bundles:
-        weigh = partial(_stops, download, bundle, wheel, host, was_tried=not obstacle)
-        judgement.add(bundle, _choices(bundle, wheel), weigh)
-    unchecked, notes = list(result.unchecked), list(result.notes)
-    if fit and not fit.is_known:
-        unchecked.append(f"{code(path.name)}, since the build of its host is not in the catalogue.")
-    if optional:
-        notes.append(
-            f"Seemingly optional, and for no release: {listed(list(map(code, optional)))}."
+class Wheel(Standard):
+    def __init__(
+        self, download: Download, folder: Path, roots: tuple[Path, ...], site: Site
+    ) -> None:
+        self._download, self._folder, self._roots, self._site = download, folder, roots, site
+        self._packages = list(map(self._site.package, roots))
+        self._extending = {
+            file: host
+            for bundle in download.bundles
+            for file, binary in bundle.binaries.items()
+            if (host := _host_of(binary)) and folder / host.name not in roots
+        }
+        self._host = next(iter(self._extending.values()), None)
+        self._optional = self._optional_files(self._host) if self._host else []
+        self._found = self._build()
+        self._named = build_named(download.name) or self._found
+        requires = self._found.requires_on(self._site.interpreter.minor_version)
+        self._requires = {one.package: one.specifier for one in requires if not one.extra}
+        self._fit = self._host and HostFit(
+            self._host,
+            self._named,
+            self._requires,
+            self._found,
+            list(map(self._build, _all_but_one_variant(list(self._extending)))),
         )
-    loads_with = fit.described if fit else None
-    return replace(
-        result,
-        wheels=(WheelVerdict(path.name, found, problems, loads_with, result.is_healthy),),
-        unchecked=tuple(unchecked),
-        notes=tuple(notes),
-        built_for=(Exporter(fit.host.name, fit.fitting),) if fit else (),
-    )
+        self._obstacle = next(self._obstacles(), None)
+
+    def check(self) -> Examination:
+        """All but the flaws of its files, which `judge` weighs."""
+        download, found, fit = self._download, self._found, self._fit
+        problems = (
+            *untrue_tags(download.tags, download.all_bundles, has_host=bool(fit)),
+            *untrue_name(self._named, found),
+            *(fit.problems() if fit else ()),
+            *untrue_numpy(found, self._requires),
+        )
+        result = self._trial()
+        loads_with = fit.described if fit else None
+        verdict = WheelVerdict(download.name, found, problems, loads_with, result.is_healthy)
+        unknown = f"{code(download.name)}, since the build of its host is not in the catalogue."
+        optional = listed(list(map(code, self._optional)))
+        return result + Examination(
+            wheels=(verdict,),
+            unchecked=(unknown,) if fit and not fit.is_known else (),
+            notes=(f"Seemingly optional, and for no release: {optional}.",) if optional else (),
+            built_for=(Exporter(fit.host.name, fit.fitting),) if fit else (),
+        )
+
+    def choices(self, bundle: Bundle) -> list[list[str]]:
+        """All of its files, each script, and the files of each module that it always imports."""
+        alike: dict[str, list[str]] = {}
+        for entry in bundle.entries:
+            alike.setdefault(Path(entry).name.partition(".")[0], []).append(entry)
+
+        def is_required(path: str) -> bool:
+            importers = self._packages if is_module(bundle.binaries[path]) else ()
+            return ".data/scripts/" in path or any(p.always_imports(Path(path)) for p in importers)
+
+        return [bundle.entries, *(paths for paths in alike.values() if is_required(paths[0]))]
+
+    def stops(self, flaw: Flaw) -> bool | None:
+        """Python, the host and the requirements bring more than a system does."""
+        if flaw.kind is FlawKind.UNDEFINED_SYMBOL:
+            is_hosts = self._host and self._host.symbols.match(flaw.name)
+            is_settled_by_trial = not (self._obstacle or flaw.is_certain)
+            return None if is_hosts or is_settled_by_trial else flaw.is_certain
+        if flaw.kind is FlawKind.SEARCH_PATH:
+            return flaw.is_certain and not any(each.opens_libraries() for each in self._packages)
+        known = library_named(flaw.name)
+        not_given = [LibraryRole.SYSTEM, LibraryRole.FFMPEG]
+        if not flaw.name.lower().endswith(".dll"):
+            not_given.append(LibraryRole.PYTHON)
+        policies = [each for tag in self._download.tags if (each := policy_of(tag.platform))]
+        if (known and known.record.role not in not_given) or (
+            policies and all(flaw.name in each.whitelist for each in policies)
+        ):
+            return None
+        family = library_name(flaw.name).family
+        project = self._named.distribution.partition("-")[0]
+        may_be_brought = (self._host and family.endswith(("omp", "omp5"))) or any(
+            not known or family in name or name.startswith(project)
+            for name in self._requires.keys() - {"numpy"}
+        )
+        return bool(flaw.builders_folder or (not may_be_brought and (flaw.is_certain or policies)))
+
+    def _build(self, without: Collection[str] = ()) -> Build:
+        return read_build(self._download.path, shipped_catalogue(), {*self._optional, *without})
+
+    def _optional_files(self, host: Host) -> list[str]:
+        """Stray libraries, unless the wheel has nothing else that extends the host."""
+        paths = (file for each in self._packages for file in each.libraries)
+        extensions = HostExtensions(host, self._site, paths)
+        stray = list(filter(extensions.is_stray, extensions.paths))
+        return sorted({path.name for path in stray}) if stray != extensions.paths else []
+
+    def _trial(self) -> Examination:
+        if self._obstacle:
+            return Examination(notes=(f"Not tried in this environment, since {self._obstacle}.",))
+        name = self._download.name
+        result = check_installed(self._site, [DoctorTarget(name, self._roots)])
+        failures, unchecked = result.failures, result.unchecked
+        # A machine that builds wheels seldom has the GPU that they are for.
+        of_the_gpu = [each for each in failures if each.proof and each.proof.cause in _OF_THE_GPU]
+        if of_the_gpu and not self._site.interpreter.was_named:
+            failures = tuple(each for each in failures if each not in of_the_gpu)
+            unchecked += (f"{code(name)} with a GPU, since this machine's does not suit it.",)
+        shortened = methodcaller("replace", f"{self._folder.parent}/", "")
+        return replace(
+            result,
+            failures=tuple(failure.with_paths(shortened) for failure in failures),
+            damaged=tuple(map(shortened, result.damaged)),
+            unchecked=unchecked,
+            built_for=(),
+        )
+
+    def _obstacles(self) -> Iterator[str]:
+        """`--python` asks for a trial even where an installer would change things."""
+        site, found, fit = self._site, self._found, self._fit
+        if found.platform.assumed().libc is not Libc.GLIBC:
+            yield "the wheel is for another system"
+        if sys.platform != "linux":
+            yield "the wheel is for Linux"
+        if found.platform.processor is not site.python.processor:
+            yield "the wheel is for another processor"
+        if fit and not site.locate(fit.host.name):
+            yield f"it has no {fit.host.title}"
+        if site.interpreter.was_named:
+            return
+        if site.interpreter.minor_version not in found.pythons:
+            yield "the wheel is for another Python"
+        installed = host_version(site, fit.host) if fit else None
+        if fit and installed and not fit.declared.contains(installed, prereleases=True):
+            yield f"the wheel does not accept its {fit.host.title} {code(installed)}"
+        for name in self._requires.keys() - {*(fit.host.distributions if fit else ())}:
+            present = site.distributions.get(name)
+            if not (present and admits(self._requires[name], present.version)):
+                yield "it lacks some of the wheel's requirements"
 
 
 def _host_of(binary: Binary) -> Host | None:
@@ -121,99 +229,3 @@ def _all_but_one_variant(paths: list[str]) -> list[set[str]]:
         {path for path in numbers if numbers[path] != list(own)}
         for own in sorted(set(map(tuple, numbers.values())))
     ]
-
-
-def _choices(bundle: Bundle, wheel: UnpackedWheel) -> list[list[str]]:
-    """Sets of files of which one must load: all of them, each script, and the files of each
-    module that is imported unconditionally."""
-    alike: dict[str, list[str]] = {}
-    for entry in bundle.entries:
-        alike.setdefault(Path(entry).name.partition(".")[0], []).append(entry)
-    required = (
-        entries
-        for entries in alike.values()
-        if ".data/scripts/" in entries[0]
-        or (
-            is_module(bundle.binaries[entries[0]])
-            and any(each.always_imports(Path(entries[0])) for each in wheel.packages)
-        )
-    )
-    return [bundle.entries, *required]
-
-
-def _stops(
-    download: Download,
-    bundle: Bundle,
-    wheel: UnpackedWheel,
-    host: Host | None,
-    flaw: Flaw,
-    *,
-    was_tried: bool,
-) -> bool | None:
-    """As `Judgement.add` asks: Python, the host and the requirements bring more than a system."""
-    if flaw.kind is FlawKind.UNDEFINED_SYMBOL:
-        is_hosts = host and host.symbols.match(flaw.name)
-        return None if is_hosts or (was_tried and not flaw.is_certain) else flaw.is_certain
-    if flaw.kind is FlawKind.SEARCH_PATH:
-        return flaw.is_certain and not any(each.opens_libraries() for each in wheel.packages)
-    known = library_named(flaw.name)
-    role = known.record.role if known else None
-    if role not in (None, LibraryRole.SYSTEM, LibraryRole.FFMPEG) and (
-        role is not LibraryRole.PYTHON or bundle.platform.system is System.WINDOWS
-    ):
-        return None
-    policies = [each for tag in download.tags if (each := policy_of(tag.platform))]
-    if policies and all(flaw.name in each.whitelist for each in policies):
-        return None
-    family = library_name(flaw.name).family
-    project = re.split("[-_]", download.path.name.lower())[0]
-    may_be_brought = any(
-        not known or family in name or name.startswith(project)
-        for name in wheel.requirements
-        if name != "numpy"
-    ) or (host and family.endswith(("omp", "omp5")))
-    return bool(flaw.builders_folder or (not may_be_brought and (flaw.is_certain or policies)))
-
-
-def _optional_files(extensions: HostExtensions) -> set[str]:
-    """Stray libraries, unless the wheel has nothing else that extends the host."""
-    stray = list(filter(extensions.is_stray, extensions.paths))
-    return {path.name for path in stray} if stray != extensions.paths else set()
-
-
-def _try_in_environment(target: DoctorTarget, site: Site) -> Examination:
-    result = check_installed(site, [target])
-    # A machine that builds wheels seldom has the GPU that they are for.
-    failures = tuple(
-        each for each in result.failures if not (each.proof and each.proof.cause in _OF_THE_GPU)
-    )
-    if failures != result.failures and not site.interpreter.was_named:
-        unchecked = f"{code(target.name)} with a GPU, since this machine's does not suit it."
-        result = replace(result, failures=failures, unchecked=(*result.unchecked, unchecked))
-    return result
-
-
-def _obstacles(
-    wheel: UnpackedWheel, found: Build, fit: HostFit | None, site: Site
-) -> Iterator[str]:
-    """With `--python`, the user asks for a trial even where an installer would change things."""
-    if found.platform.assumed().libc is not Libc.GLIBC:
-        yield "the wheel is for another system"
-    if sys.platform != "linux":
-        yield "the wheel is for Linux"
-    if found.platform.processor is not site.python.processor:
-        yield "the wheel is for another processor"
-    if fit and not site.locate(fit.host.name):
-        yield f"it has no {fit.host.title}"
-    if site.interpreter.was_named:
-        return
-    if site.interpreter.minor_version not in found.pythons:
-        yield "the wheel is for another Python"
-    installed = host_version(site, fit.host) if fit else None
-    if fit and installed and not fit.declared.contains(installed, prereleases=True):
-        yield f"the wheel does not accept its {fit.host.title} {code(installed)}"
-    for name, accepted in wheel.requirements.items():
-        is_host = fit and name in fit.host.distributions
-        present = site.distributions.get(name)
-        if not is_host and not (present and accepted.contains(present.version, prereleases=True)):
-            yield "it lacks some of the wheel's requirements"
