@@ -1,8 +1,7 @@
 """What the dynamic loader sees in an ELF file, read without loading it."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,10 +9,10 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.constants import P_FLAGS
 from elftools.elf.enums import ENUM_D_TAG, ENUM_DT_FLAGS, ENUM_DT_FLAGS_1
 
-from knowledge_base.binaries.binary import Binary, Format, Import, Section
-from knowledge_base.binaries.elf.structure import ElfStructure, VersionNeed
+from knowledge_base.binaries.binary import Binary, Format, Import
+from knowledge_base.binaries.elf.structure import ElfStructure
 from knowledge_base.binaries.elf.symbol_table import DynamicSymbol as DynamicSymbol
-from knowledge_base.binaries.elf.symbol_table import SymbolTable, read_columns
+from knowledge_base.binaries.elf.symbol_table import SymbolTable
 from knowledge_base.binaries.formats import damage_explained, opened
 from knowledge_base.errors import InputError
 from knowledge_base.values.platform import Libc, Platform, Processor, System
@@ -32,41 +31,32 @@ _PROCESSORS = {
 _LEVEL_TAG = re.compile(r"(GLIBC|GLIBCXX|CXXABI)_(\d{1,3}(?:\.\d{1,3}){1,2})")
 
 
-@dataclass(frozen=True, slots=True)
 class ElfFile:
-    bits: int
-    machine: int
-    """The header's `e_machine`."""
-    symbols: SymbolTable = field(compare=False)
-    sections: Mapping[str, Section] = field(default_factory=dict, compare=False)
-    """By name. The loader does not need them, so a stripped file may have none."""
-    os_abi: int = 0
-    interpreter: str | None = None
-    is_pie: bool = False
-    soname: str | None = None
-    needed: tuple[str, ...] = ()
-    filters: tuple[str, ...] = ()
-    """Libraries that are loaded with it, and whose definitions come before its own."""
-    auxiliary: tuple[str, ...] = ()
-    """Filters that may be absent."""
-    rpath: tuple[str, ...] = ()
-    runpath: tuple[str, ...] = ()
-    no_default_paths: bool = False
-    """Linked with `-z nodefaultlib`."""
-    no_dlopen: bool = False
-    """Linked with `-z nodlopen`."""
-    is_fixed_program: bool = False
-    """Of the type ET_EXEC, where a PIE is of a library's type."""
-    executable_stack: bool = False
-    x86_64_level: int = 0
-    undefined: tuple[DynamicSymbol, ...] = ()
-    has_version_table: bool = False
-    versions_defined: tuple[str, ...] = ()
-    versions_needed: tuple[VersionNeed, ...] = ()
+    """It does not use the stream again."""
 
-    @property
-    def processor(self) -> Processor:
-        return _PROCESSORS.get((self.machine, self.bits), Processor.OTHER)
+    def __init__(self, file: ElfStructure) -> None:
+        self.bits, self.machine, self.os_abi = file.bits, file.machine, file.os_abi
+        self.processor = _PROCESSORS.get((self.machine, self.bits), Processor.OTHER)
+        self.x86_64_level = file.x86_64_level()
+        self.sections = file.sections()
+        """By name. The loader does not need them, so a stripped file may have none."""
+        self.interpreter = file.interpreter()
+        self.is_pie = _has_flag(file, "DF_1_PIE")
+        self.is_fixed_program: bool = file.elf["e_type"] == "ET_EXEC"
+        self.executable_stack = any(s.p_flags & P_FLAGS.PF_X for s in file.segments["PT_GNU_STACK"])
+        self.soname = next(iter(file.strings("DT_SONAME")), None)
+        self.needed, self.filters = file.strings("DT_NEEDED"), file.strings("DT_FILTER")
+        """Filters are loaded with it, and their definitions come before its own."""
+        self.auxiliary = file.strings("DT_AUXILIARY")
+        """Filters that may be absent."""
+        self.rpath, self.runpath = _search_path(file, "DT_RPATH"), _search_path(file, "DT_RUNPATH")
+        self.no_default_paths = _has_flag(file, "DF_1_NODEFLIB")
+        self.no_dlopen = _has_flag(file, "DF_1_NOOPEN")
+        self.symbols = SymbolTable(file)
+        self.undefined = tuple(self.symbols.undefined())
+        self.has_version_table = "DT_VERSYM" in file.tags
+        self.versions_defined = tuple(file.versions_defined.values())
+        self.versions_needed = tuple(file.versions_needed.values())
 
     @property
     def platform(self) -> Platform:
@@ -98,13 +88,13 @@ class ElfFile:
             imports=tuple(Import(each.name, each.version_file, each.version) for each in strong),
             exports=exports,
             tags_needed=needs,
-            levels=levels_of(tag for _, tag in needs) | level,
+            levels=_levels_of(tag for _, tag in needs) | level,
             executable_stack=self.executable_stack,
             sections=self.sections,
         )
 
 
-def levels_of(tags: Iterable[str]) -> dict[str, str]:
+def _levels_of(tags: Iterable[str]) -> dict[str, str]:
     """The newest `glibc`, `glibcxx` and `cxxabi` among version tags."""
     named = ("GLIBC_2.36" if tag == "GLIBC_ABI_DT_RELR" else tag for tag in tags)
     found = filter(None, map(_LEVEL_TAG.fullmatch, named))
@@ -121,38 +111,12 @@ def read_elf(path: Path) -> ElfFile:
 def parse_elf(stream: BinaryIO, name: str) -> ElfFile:
     """Reads a seekable stream; `name` is for the error message."""
     stream.seek(0)
-    if not (head := stream.read(20)).startswith(MAGIC):
+    if stream.read(4) != MAGIC:
         raise InputError(
             f"{name} is not an ELF file. If it should be a Linux library, install it again."
         )
     with damage_explained(name, ELFError):
-        file = ElfStructure(stream)
-        definitions, needs = file.versions_defined(), file.versions_needed()
-        symbols = SymbolTable(file, definitions, needs)
-        return ElfFile(
-            bits=file.bits,
-            machine=file.numbers("H", head[18:])[0],
-            sections=file.sections(),
-            os_abi=head[7],
-            interpreter=file.interpreter(),
-            is_pie=_has_flag(file, "DF_1_PIE"),
-            soname=next(iter(file.strings("DT_SONAME")), None),
-            needed=file.strings("DT_NEEDED"),
-            filters=file.strings("DT_FILTER"),
-            auxiliary=file.strings("DT_AUXILIARY"),
-            rpath=_search_path(file, "DT_RPATH"),
-            runpath=_search_path(file, "DT_RUNPATH"),
-            no_default_paths=_has_flag(file, "DF_1_NODEFLIB"),
-            no_dlopen=_has_flag(file, "DF_1_NOOPEN"),
-            is_fixed_program=file.elf["e_type"] == "ET_EXEC",
-            executable_stack=any(s.p_flags & P_FLAGS.PF_X for s in file.segments["PT_GNU_STACK"]),
-            x86_64_level=file.x86_64_level(),
-            symbols=symbols,
-            undefined=tuple(symbols.undefined()),
-            has_version_table="DT_VERSYM" in file.tags,
-            versions_defined=tuple(definitions.values()),
-            versions_needed=tuple(needs.values()),
-        )
+        return ElfFile(ElfStructure(stream))
 
 
 def lazy_symbols(path: Path) -> frozenset[str]:
@@ -167,7 +131,7 @@ def lazy_symbols(path: Path) -> frozenset[str]:
         rows = _relocated(file, "DT_JMPREL", "DT_PLTRELSZ", width) - {0}
         rows -= _relocated(file, "DT_RELA", "DT_RELASZ", 3)
         rows -= _relocated(file, "DT_REL", "DT_RELSZ", 2)
-        starts = read_columns(file)[0].starts
+        starts = SymbolTable(file).starts
         return frozenset(file.names.at(starts[row]) for row in rows)
 
 

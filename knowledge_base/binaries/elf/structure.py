@@ -35,7 +35,8 @@ class ElfStructure:
 
     def __init__(self, stream: BinaryIO) -> None:
         self.elf, self._data = ELFFile(stream), FileBytes(stream)
-        self.bits, self.byte_order = self.elf.elfclass, "<" if self.elf.little_endian else ">"
+        self.bits, self.os_abi = self.elf.elfclass, self._data.at(7, 1)[0]
+        self.machine = self.numbers("H", self._data.at(18, 2))[0]
         self.segments = defaultdict(list)
         for segment in self._headers(self.elf.structs.Elf_Phdr, "e_ph"):
             self.segments[segment.p_type].append(segment)
@@ -54,6 +55,8 @@ class ElfStructure:
                 self.tags.setdefault(entry.d_tag, []).append(entry.d_val)
         size = self.value("DT_STRSZ")
         self.names = self._strings(self._offset(self.value("DT_STRTAB")) if size else 0, size)
+        self.versions_defined, self.versions_needed = self._defined(), self._needed()
+        """Both go by the number that symbols refer to them with."""
 
     def value(self, tag: str) -> int:
         """The tag's value, or 0 where the file has none."""
@@ -99,14 +102,14 @@ class ElfStructure:
                         return each.pr_data.bit_length() if isinstance(each.pr_data, int) else 0
         return 0
 
-    def versions_defined(self) -> dict[int, str]:
+    def _defined(self) -> dict[int, str]:
         versions, structs = {}, self.elf.structs
         for address, entry in self._chain(structs.Elf_Verdef, self.value("DT_VERDEF"), "vd_next"):
             if not entry.vd_flags & VER_FLG_BASE:
                 versions[entry.vd_ndx] = self.names.at(*self.words(address + entry.vd_aux, 1))
         return versions
 
-    def versions_needed(self) -> dict[int, VersionNeed]:
+    def _needed(self) -> dict[int, VersionNeed]:
         needs, structs = {}, self.elf.structs
         for address, file in self._chain(structs.Elf_Verneed, self.value("DT_VERNEED"), "vn_next"):
             for _, entry in self._chain(structs.Elf_Vernaux, address + file.vn_aux, "vna_next"):

@@ -3,16 +3,15 @@
 The layouts are those of the System V ABI. DT_GNU_HASH finds a name without decoding any other.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import compress, count
 from operator import not_
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from knowledge_base.binaries.binary import within_limit
-from knowledge_base.binaries.elf.structure import MAX_VERSIONS, ElfStructure, VersionNeed
+from knowledge_base.binaries.elf.structure import MAX_VERSIONS, ElfStructure
 
 # The size of an entry, and where st_name, st_info, st_other and st_shndx are in it.
 SYMBOL_LAYOUTS = {32: (16, 0, 12, 13, 14), 64: (24, 0, 4, 5, 6)}
@@ -40,16 +39,6 @@ class DynamicSymbol(Struct, frozen=True, gc=False, cache_hash=True):
     weak: bool = False
     hidden: bool = False
     """`name@VERSION` rather than `name@@VERSION`: kept for old binaries, not linked anew."""
-
-
-class Columns(NamedTuple):
-    """The symbol table, field by field."""
-
-    starts: Sequence[int]
-    infos: Sequence[int]
-    others: Sequence[int]
-    sections: Sequence[int]
-    version_numbers: Sequence[int]
 
 
 @lru_cache(maxsize=2**16)
@@ -108,21 +97,6 @@ class GnuHashTable:
         raise ValueError("a chain of its hash table does not end")
 
 
-def read_columns(tables: ElfStructure) -> tuple[Columns, GnuHashTable | None]:
-    size, *offsets = SYMBOL_LAYOUTS[tables.bits]
-    stated = _stated_rows(tables, size)
-    hashes = GnuHashTable(tables, stated) if tables.value("DT_GNU_HASH") else None
-    rows = within_limit(hashes.rows if hashes else stated or 0)
-    table = tables.read(tables.value("DT_SYMTAB"), rows * size)
-    starts, infos, others, sections = (
-        tables.numbers(code, table)[offset // width :: size // width]
-        for code, width, offset in zip("IBBH", (4, 1, 1, 2), offsets, strict=True)
-    )
-    versym = tables.value("DT_VERSYM")
-    numbers = tables.numbers("H", tables.read(versym, 2 * rows) if versym else bytes(2 * rows))
-    return Columns(starts, infos, others, sections, numbers), hashes
-
-
 def _stated_rows(tables: ElfStructure, entry_size: int) -> int | None:
     """The dynamic segment does not say. A section header does, unless it was stripped."""
     if not tables.value("DT_SYMTAB"):
@@ -133,33 +107,39 @@ def _stated_rows(tables: ElfStructure, entry_size: int) -> int | None:
     return tables.words(tables.value("DT_HASH"), 2)[1] if tables.value("DT_HASH") else None
 
 
-def _is_visible(info: int, other: int) -> bool:
-    return info >> 4 != STB_LOCAL and other & 3 not in STV_INTERNAL_OR_HIDDEN
-
-
 class SymbolTable:
-    def __init__(
-        self, tables: ElfStructure, defined: Mapping[int, str], needed: Mapping[int, VersionNeed]
-    ) -> None:
-        self._columns, hashes = read_columns(tables)
+    """It is held field by field, as views of the file's own bytes."""
+
+    def __init__(self, file: ElfStructure) -> None:
+        size, *offsets = SYMBOL_LAYOUTS[file.bits]
+        stated = _stated_rows(file, size)
+        hashes = GnuHashTable(file, stated) if file.value("DT_GNU_HASH") else None
+        rows = within_limit(hashes.rows if hashes else stated or 0)
+        table = file.read(file.value("DT_SYMTAB"), rows * size)
+        self.starts, self._infos, self._others, self._sections = (
+            file.numbers(code, table)[offset // width :: size // width]
+            for code, width, offset in zip("IBBH", (4, 1, 1, 2), offsets, strict=True)
+        )
+        start = file.value("DT_VERSYM")
+        self._numbers = file.numbers("H", file.read(start, 2 * rows) if start else bytes(2 * rows))
         self._rows_like = hashes.rows_like if hashes else self._rows_named
-        self._first_hashed = hashes.first if hashes else len(self)
-        self._names = tables.names
+        self._first_hashed = hashes.first if hashes else rows
+        self._names = file.names
         self._versions: dict[int, tuple[str | None, str | None]]
-        self._versions = {number: (version, None) for number, version in defined.items()}
-        self._versions |= {number: (need.version, need.file) for number, need in needed.items()}
+        self._versions = {at: (version, None) for at, version in file.versions_defined.items()}
+        self._versions |= {at: (one.version, one.file) for at, one in file.versions_needed.items()}
 
     def __len__(self) -> int:
-        return len(self._columns.starts)
+        return len(self.starts)
 
     def undefined(self) -> Iterator[DynamicSymbol]:
-        sections = self._columns.sections
+        sections = self._sections
         # Linkers put them first, before the rows that the hash table covers.
         head = self._first_hashed if all(sections[self._first_hashed :]) else len(sections)
         return self._decode(compress(count(), map(not_, sections[:head])))
 
     def defined(self) -> Iterator[DynamicSymbol]:
-        return self._decode(compress(count(), self._columns.sections))
+        return self._decode(compress(count(), self._sections))
 
     def definitions(self, name: str) -> list[DynamicSymbol]:
         """More than one where the name is defined under several versions."""
@@ -167,39 +147,34 @@ class SymbolTable:
         return list(self._symbols(rows, [name] * len(rows))) if rows else []
 
     def defines(self, name: str) -> bool:
-        """As `definitions`, but quicker, for a caller that needs no version."""
-        _, infos, others, _, _ = self._columns
-        for row in self._rows_defining(name):  # noqa: SIM110 - A generator would be slower.
-            if _is_visible(infos[row], others[row]):
-                return True
-        return False
+        return bool(self._rows_defining(name))
 
     def _rows_defining(self, name: str) -> list[int]:
         encoded, found = name.encode("utf-8", "replace"), []
         for row in self._rows_like(encoded):
-            is_named = self._names.has_at(self._columns.starts[row], encoded)
-            if is_named and self._columns.sections[row]:
+            is_named = self._names.has_at(self.starts[row], encoded)
+            if is_named and self._sections[row] and self._is_visible(row):
                 found.append(row)
         return found
+
+    def _is_visible(self, row: int) -> bool:
+        is_local = self._infos[row] >> 4 == STB_LOCAL
+        return not is_local and self._others[row] & 3 not in STV_INTERNAL_OR_HIDDEN
 
     def defined_containing(self, fragment: str) -> Iterator[str]:
         return filter(self.definitions, self._names.containing(fragment))
 
     def _decode(self, rows: Iterable[int]) -> Iterator[DynamicSymbol]:
-        rows = list(rows)
-        starts = map(self._columns.starts.__getitem__, rows)
-        return self._symbols(rows, self._names.each_at(starts))
+        rows = list(filter(self._is_visible, rows))
+        return self._symbols(rows, self._names.each_at(map(self.starts.__getitem__, rows)))
 
     def _symbols(self, rows: Iterable[int], names: Iterable[str]) -> Iterator[DynamicSymbol]:
-        """Leaves out what no other file can see, and the symbols that only mark a version."""
-        _, infos, others, sections, numbers = self._columns
+        """Leaves out the symbols that only mark a version."""
         for row, name in zip(rows, names, strict=True):
-            info, number = infos[row], numbers[row]
+            is_weak, number = self._infos[row] >> 4 == STB_WEAK, self._numbers[row]
             version, file = self._versions.get(number & MAX_VERSIONS, (None, None))
-            if _is_visible(info, others[row]) and (name != version or sections[row] != SHN_ABS):
-                yield DynamicSymbol(
-                    name, version, file, info >> 4 == STB_WEAK, number >= VERSYM_HIDDEN
-                )
+            if name != version or self._sections[row] != SHN_ABS:
+                yield DynamicSymbol(name, version, file, is_weak, number >= VERSYM_HIDDEN)
 
     def _rows_named(self, name: bytes) -> Sequence[int]:
         return self._rows_by_name.get(name.decode(), ())
@@ -208,6 +183,6 @@ class SymbolTable:
     def _rows_by_name(self) -> dict[str, list[int]]:
         """For the rare file that has only the System V hash table."""
         rows: dict[str, list[int]] = {}
-        for row, name in enumerate(self._names.each_at(self._columns.starts)):
+        for row, name in enumerate(self._names.each_at(self.starts)):
             rows.setdefault(name, []).append(row)
         return rows

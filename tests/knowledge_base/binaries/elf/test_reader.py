@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knowledge_base.binaries.elf import DynamicSymbol, VersionNeed, parse_elf, read_elf
+from knowledge_base.binaries.elf import DynamicSymbol, parse_elf, read_elf
+from knowledge_base.binaries.elf.structure import VersionNeed
 from knowledge_base.errors import InputError
 from knowledge_base.values.platform import Processor
 from tests.toolchain import compile_library, compile_program
@@ -88,7 +89,7 @@ def test_section_headers_are_not_needed(tmp_path, style):
     stripped = bytearray(path.read_bytes())
     stripped[SECTION_COUNT] = b"\0\0"
     bare, whole = parse_elf(io.BytesIO(stripped), "liba.so"), read_elf(path)
-    assert bare == whole
+    assert vars(bare) | {"symbols": whole.symbols, "sections": whole.sections} == vars(whole)
     assert list(bare.symbols.defined()) == list(whole.symbols.defined())
 
 
