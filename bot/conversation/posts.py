@@ -1,11 +1,9 @@
 """What people wrote on a thread: their own words, and whether each comment commands or answers."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cached_property
-from itertools import groupby
 
 from bot.threads.events import COMMAND, may_hold_command
 from bot.threads.thread import Comment, Thread
@@ -25,9 +23,12 @@ _ATTACHMENT = re.compile(
 
 SHORTEST_SENTENCE = 6
 
-_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
-_QUOTE = re.compile(r" {0,3}>(?!>>)")  # Three in a row are Python's prompt.
-_ANY_QUOTE = re.compile(rf"[\r\n]{_QUOTE.pattern}")
+# A fence ends at a line that starts as it did. Three `>` in a row are Python's prompt.
+_CODE_OR_QUOTE = re.compile(
+    r"^ {0,3}(`{3,}+(?!.*`)|~{3,}+)(?s:.*?)(?:\n[^\S\n]*+\1.*|\Z)"
+    r"|(?P<quote>(?:^ {0,3}>(?!>>).*\n?)++)",
+    re.MULTILINE,
+)
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
 _MARKUP = re.compile(r"^\*\*\S.*\*\*|\w `[^`']{1,500}`|`[^`']{1,500}` \w")
 
@@ -119,12 +120,6 @@ def _within_limit(posts: Sequence[UserPost]) -> tuple[str, ...]:
     return tuple(reversed(kept))
 
 
-class _LineKind(Enum):
-    TEXT = auto()
-    CODE = auto()
-    QUOTE = auto()
-
-
 class EarlierTexts:
     """What the thread has said so far. People also paste their own logs as quotations."""
 
@@ -137,12 +132,11 @@ class EarlierTexts:
 
     def own_words(self, comment: str) -> str:
         """The comment without what it quotes from the thread."""
-        if not _ANY_QUOTE.search(f"\n{comment}"):
+        if ">" not in comment:
             return comment
-        return "\n".join(
-            text
-            for kind, text in _blocks(comment)
-            if kind is not _LineKind.QUOTE or not self._is_source_of(text)
+        return _CODE_OR_QUOTE.sub(
+            lambda block: "" if block["quote"] and self._is_source_of(block[0]) else block[0],
+            "\n".join(comment.splitlines()),
         )
 
     def _is_source_of(self, quote: str) -> bool:
@@ -154,8 +148,7 @@ class EarlierTexts:
 
 
 def outside_code_and_quotes(comment: str) -> str:
-    text = "\n".join(text for kind, text in _blocks(comment) if kind is _LineKind.TEXT)
-    return _CODE_SPAN.sub(" ", text)
+    return _CODE_SPAN.sub(" ", _CODE_OR_QUOTE.sub("", "\n".join(comment.splitlines())))
 
 
 def _is_prose(quote: str) -> bool:
@@ -169,21 +162,3 @@ def _is_prose(quote: str) -> bool:
 def _phrases(text: str) -> Sequence[int]:
     words = re.findall(r"[^\W_]+", text)
     return [hash(phrase) for phrase in zip(words, words[1:], words[2:], strict=False)]
-
-
-def _blocks(text: str) -> Iterator[tuple[_LineKind, str]]:
-    for kind, lines in groupby(_lines(text), key=lambda pair: pair[0]):
-        yield kind, "\n".join(line for _, line in lines)
-
-
-def _lines(text: str) -> Iterator[tuple[_LineKind, str]]:
-    fence = ""
-    for line in text.splitlines():
-        if fence:
-            fence = "" if line.strip().startswith(fence) else fence
-            yield _LineKind.CODE, line
-        elif opening := _FENCE.match(line):
-            fence = opening[1]
-            yield _LineKind.CODE, line
-        else:
-            yield (_LineKind.QUOTE if _QUOTE.match(line) else _LineKind.TEXT), line
