@@ -21,6 +21,7 @@ from tests.reports import ANSWER, IRRELEVANT, OPEN_QUESTION, TITLE
 from tests.service_process import Service, wait_until
 
 INSTALLATIONS = 6
+SHARE_LOOKING_UP = 0.4
 QUICK_UPKEEP = {"TRIAGE_REDELIVERY_SECONDS": "1", "TRIAGE_TAKEOVER_SECONDS": "3"}
 POSTING = r"POST /repos/.*/\d+/comments"
 # The index goes through these, one for each quarter of a round.
@@ -28,7 +29,7 @@ INDEX_FAULTS = (
     {"delay": 3},
     {"is_down": True},
     {"has_ranges": False, "has_metadata": False},
-    {"aliases": {f"acme-kernels{number}": "acme-kernel" for number in range(100)}},
+    {"aliases": {f"acme-kernels{number}": "acme-kernel" for number in range(10_000)}},
 )
 UNKNOWN_PACKAGE = (
     "$ pip list\ntorch 2.4.1\n{0} 1.0\nbystander 1.0\nImportError: /venv/lib/python3.11/"
@@ -58,11 +59,10 @@ class FaultRun:
         ]
         for repository in self.repositories:
             repository.files[".github/symtriage.yml"] = "look_up: false"
-        # These two share the others' installations, and so would hold them up.
-        self.looking_up = {
-            github.repository("acme/public", installation=1): "acme_kernels",
-            github.repository("acme/private", installation=2, private=True): "acme_secret",
-        }
+        # These share the others' installations, and so would hold them up.
+        self.public = [github.repository(f"acme/p{n}", installation=n + 1) for n in range(3)]
+        self.private = github.repository("acme/private", installation=4, private=True)
+        self.packages = {}
         self.index_faults = cycle(INDEX_FAULTS)
         self.relevant, self.answered = [], set()
         self.late = []
@@ -100,11 +100,17 @@ class FaultRun:
         }
         vars(self.index).update(healthy | next(self.index_faults))
         with self.github.lock:
-            for repository, stem in self.looking_up.items():
-                package = f"{stem}{len(repository.issues)}"  # A new name, which no cache has.
-                publish_bad_wheels(self.index.folder, package)
-                repository.open_issue(TITLE, UNKNOWN_PACKAGE.format(package))
-            return [self.github.outbox.pop() for _ in self.looking_up]
+            self.report_unknown_package(self.public[0])
+            self.report_unknown_package(self.private)
+            return [self.github.outbox.pop() for _ in range(2)]
+
+    def report_unknown_package(self, repository):
+        """Each has a new name, which no cache has."""
+        stem = "acme_secret" if repository is self.private else "acme_kernels"
+        package = f"{stem}{len(self.packages)}"
+        publish_bad_wheels(self.index.folder, package, has_bomb=len(self.packages) % 4 == 0)
+        issue = repository.open_issue(TITLE, UNKNOWN_PACKAGE.format(package))
+        self.packages[issue] = package.replace("_", "-")
 
     def disturb_the_database(self, fault, deliveries):
         half = len(deliveries) // 2
@@ -153,6 +159,14 @@ class FaultRun:
             issue.edit(OPEN_QUESTION.replace("fbgemm_gpu_py.so", self.last_edits[issue]))
 
     def act_as_people(self):
+        if self.random.random() >= SHARE_LOOKING_UP:
+            self.act_without_look_ups()
+        elif self.packages and self.random.random() < 0.3:
+            self.random.choice(list(self.packages)).comment("Same here.", by="bystander")
+        else:
+            self.report_unknown_package(self.random.choice([*self.public * 3, self.private]))
+
+    def act_without_look_ups(self):
         repository, roll = self.random.choice(self.repositories), self.random.random()
         if roll < 0.35 or not self.relevant:
             self.relevant.append(repository.open_issue(TITLE, OPEN_QUESTION))
@@ -210,7 +224,7 @@ class FaultRun:
         yield from (
             one for one in self.index.names_asked if not re.match("acme-kernels|torch$", one)
         )
-        for issue in (i for repository in self.looking_up for i in repository.issues.values()):
+        for issue in self.packages:
             said = issue.said_by(APP)
             # No wheel there can be read, so none may be advised.
             if len(said) != 1 or re.search(r"acme.\w+==|checked against", said[0]):
@@ -234,8 +248,15 @@ class FaultRun:
         statuses = Counter(exchange.response.status_code for exchange in log)
         # These repositories lack most files, so a 404 for one is no fault.
         statuses[404] = sum(e.response.status_code == 404 for e in log if "/issues/" in e.line)
+        asked = self.index.names_asked
+        met = {(i.repository.name, i.number) for i, name in self.packages.items() if name in asked}
+        sent = [attempt.delivery.payload for attempt in attempts if not attempt.is_redelivery]
         return {
-            "deliveries": sum(not attempt.is_redelivery for attempt in attempts),
+            "deliveries": len(sent),
+            "deliveries of issues that met the index": sum(
+                (one["repository"]["full_name"], one["issue"]["number"]) in met for one in sent
+            ),
+            "issues that met the index": f"{len(met)} of {len(self.packages)}",
             "redeliveries": sum(attempt.is_redelivery for attempt in attempts),
             "requests to the index": len(self.index.requests),
             "kills": self.kills,
@@ -247,11 +268,13 @@ class FaultRun:
         }
 
 
-def publish_bad_wheels(folder, package):
-    """The reported release unpacks to a thousand times its size, and the next is cut short."""
+def publish_bad_wheels(folder, package, has_bomb):
+    """The reported release is no library, or a thousand times its size; the next is cut short."""
     with zipfile.ZipFile(make_wheel(folder, package, "1.0", {}), "a") as bomb:
         module = f"{package}/_C.cpython-311-x86_64-linux-gnu.so"
-        bomb.writestr(module, b"\x7fELF" + bytes(50_000_000), zipfile.ZIP_DEFLATED)
+        bomb.writestr(
+            module, b"\x7fELF" + bytes(50_000_000 if has_bomb else 100), zipfile.ZIP_DEFLATED
+        )
     damaged = make_wheel(folder, package, "2.0", {})
     damaged.write_bytes(damaged.read_bytes()[:-30])
 

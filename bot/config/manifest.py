@@ -24,7 +24,7 @@ MAX_REQUIREMENT_FILES = 8
 _INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint)[\s=]*[\"']?([^\s\"']+)")
 _COMMENT_OR_OPTION = re.compile(r"(?:^|\s)[#-].*")
 # Other lines name a path, an address, or a package in any release.
-_PIN = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[[^]]*\][\s(]*|\(\s*)?[<>=!~^]", re.ASCII)
+_PIN = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[[^]]*\][\s(]*|\(\s*)?[<>=!~^]")
 _POETRY_CLAUSE = re.compile(r"([<>=!~^]*)\s*([^\s,<>=!~^]+)")
 
 

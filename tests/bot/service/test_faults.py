@@ -11,7 +11,7 @@ def test_each_relevant_issue_gets_one_diagnosis_whatever_fails(tmp_path, databas
     assert figures["mistakes"] == []
     assert figures["kills"] == (2 if database else 1)
     assert figures["redeliveries"]
-    assert figures["requests to the index"]
+    assert figures["deliveries of issues that met the index"] >= figures["deliveries"] / 20
     assert [code for code in (401, 403, 404, 429, 502) if not figures[f"answers {code}"]] == []
 
 
