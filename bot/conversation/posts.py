@@ -18,7 +18,7 @@ _LOGIN = r"@([A-Za-z0-9][\w-]{0,38})"
 _COMMAND = re.compile(rf"(?<!\S){COMMAND}(?![\w/-])(?:[ \t]+(?:(off)\b|{_LOGIN}))?", re.IGNORECASE)
 _MENTION = re.compile(rf"(?<![\w/]){_LOGIN}")
 _ATTACHMENT = re.compile(
-    r"/user-attachments/|user-images\.githubusercontent\.com/|/(?:files|assets)/\d{5,}/"
+    r"/(?:user-attachments|user-images\.githubusercontent\.com|(?:files|assets)/\d{5,})/"
 )
 
 SHORTEST_SENTENCE = 6
