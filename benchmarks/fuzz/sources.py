@@ -21,7 +21,7 @@ def read(data: bytes) -> None:
     files.CHUNK = (5, 64, 4096)[choice // 4 % 3]
     for item in issues_from(read_stream(io.BytesIO(content), NAMES[choice % 4])):
         if isinstance(item, PastIssue):
-            msgspec.json.encode(item)
+            msgspec.json.encode((item.id, item.thread))
         else:
             str(item).encode()
 

@@ -34,11 +34,16 @@ undefined symbol: _ZN3c104cuda9SetDeviceEi
 
 
 def replay(corpus: Corpus, folder: Path) -> Iterator[Row]:
-    for size, most in ((1_000, None), (100_000, 3)):
-        path = corpus.write(folder / "issues.jsonl", size)
+    for issues, size, remark, most in (
+        (corpus, 1_000, "", None),
+        (corpus.one_relevant_in(40), 100_000, ", one in 40 relevant", 5),
+        (corpus, 100_000, "", 3),
+    ):
+        path = issues.write(folder / "issues.jsonl", size)
         reading = process(sys.executable, "-c", READ_AND_TEST, path)
         ours, base = side_by_side(3, _replay(path), reading)
-        yield times_as_long(f"replay, {size:,} issues", ours, "`json.loads` and `in`", base, most)
+        interface = f"replay, {size:,} issues{remark}"
+        yield times_as_long(interface, ours, "`json.loads` and `in`", base, most)
     peer = _peer_rate(corpus[:: max(len(corpus) // 350, 1)])
     yield times_as_fast(f"replay, {size:,} issues", size / ours, PEER, peer, 100)
 

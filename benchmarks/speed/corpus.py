@@ -46,6 +46,16 @@ class Corpus(list[Sample]):
     def relevant(self) -> "Corpus":
         return Corpus(sample for sample in self if sample.is_relevant)
 
+    def one_relevant_in(self, count: int) -> "Corpus":
+        """All the others, look-alikes included, with relevant ones spread evenly among them."""
+        others, relevant = [s for s in self if not s.is_relevant], self.relevant()
+        wanted = relevant.repeated(len(others) // (count - 1))
+        return Corpus(
+            sample
+            for place, one in enumerate(wanted)
+            for sample in (one, *others[place * (count - 1) : (place + 1) * (count - 1)])
+        )
+
     def screened_out(self) -> "Corpus":
         """Look-alikes pass the screen, and the App and the Action treat them as relevant."""
         return Corpus(s for s in self if not mentions_failure(f"{s.title}\n{s.body}"))

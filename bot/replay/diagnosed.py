@@ -1,16 +1,15 @@
 """What the summary and the page keep of each diagnosed issue, and their words for it."""
 
 import re
-from dataclasses import dataclass
 from datetime import date, timedelta
 from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from bot.sources import PastIssue
-from bot.threads.events import may_hold_command
 from bot.threads.thread import Thread
 from classifier.reading.search import passes_screen
 from classifier.values.diagnosis import Certainty, Diagnosis
@@ -77,8 +76,7 @@ class Response(StrEnum):
     NOTHING = "Nothing"
 
 
-@dataclass(frozen=True, slots=True)
-class LaterWrite:
+class LaterWrite(Struct, frozen=True):
     """An edit of one of the bot's comments, a reply, or an answer to a commenter."""
 
     after_comment: int
@@ -94,8 +92,20 @@ class LaterWrite:
         return "edit its answer to a commenter" if self.is_edit else "answer a commenter"
 
 
+class Writes(Struct, frozen=True):
+    """What the bot would have written on one thread."""
+
+    comment: str = ""
+    silence: str | None = None
+    after_comment: int = 0
+    is_for_reporter: bool = True
+    """False where the reporter shows no failure, and the comment is for the first commenter."""
+    updates: tuple[LaterWrite, ...] = ()
+    commenters_answered: int = 0
+
+
 class DiagnosedIssue(NamedTuple):
-    """Every text in it is one printable line without tokens or home folders, but the comments."""
+    """Every text in it is one printable line without tokens or home folders, but `writes`."""
 
     id: str
     title: str
@@ -119,20 +129,15 @@ class DiagnosedIssue(NamedTuple):
     host_release: str
     broken_release: str
     """The repository and its tag, where the published file itself shows the failure."""
-    could_use_index: bool
+    unread: tuple[str, ...]
+    """The packages whose published wheels a look-up would read."""
     is_timed: bool
     """Whether the source tells when somebody answered, or that nobody did."""
     wait: timedelta | None
     in_training_data: bool
     answer: Response
-    comment: str = ""
-    silence: str | None = None
-    after_comment: int = 0
-    is_for_reporter: bool = True
-    """False where the reporter shows no failure, and the diagnosis is the first commenter's."""
-    updates: tuple[LaterWrite, ...] = ()
-    commenters_answered: int = 0
-    outcome: tuple[Cause, ...] = ()
+    writes: Writes
+    outcome: tuple[Cause, ...]
     """The causes that the thread's end would accept, the best first."""
 
     @property
@@ -146,8 +151,10 @@ class DiagnosedIssue(NamedTuple):
         return " · ".join(filter(None, parts)) if self.need not in ("", *_ANY_GPU) else ""
 
 
-def diagnosed_issue(issue: PastIssue, diagnosis: Diagnosis, answer: Response) -> DiagnosedIssue:
-    """What the diagnosis tells. What the bot wrote is for the caller to add."""
+def diagnosed_issue(
+    issue: PastIssue, diagnosis: Diagnosis, answer: Response, writes: Writes, cause: Cause | None
+) -> DiagnosedIssue:
+    """`cause` is the known one."""
     from classifier.evidence.subject import Location, location_of  # Most runs never need it.
 
     thread, failure, environment = issue.thread, diagnosis.failures[0], diagnosis.environment
@@ -178,11 +185,13 @@ def diagnosed_issue(issue: PastIssue, diagnosis: Diagnosis, answer: Response) ->
         host=shown(diagnosis.host),
         host_release=shown(environment.version_of(diagnosis.host)),
         broken_release=f"{repository} {shown(broken.tag)}" if broken else "",
-        could_use_index=bool(diagnosis.unread),
+        unread=tuple(map(shown, diagnosis.unread)),
         is_timed=bool(is_dated and issue.has_every_comment),
         wait=_first_answer(thread),
         in_training_data=diagnosis.in_training_data,
         answer=answer,
+        writes=writes,
+        outcome=(cause, *issue.also) if cause else (),
     )
 
 
@@ -228,10 +237,3 @@ def term(value: Cause | FailureKind) -> str:
     """Its name as a heading, such as "GPU driver"."""
     words = value.replace("_", " ").replace("cxx", "c++").capitalize()
     return re.sub(r"(?i)\b(?:abi|cuda|[cg]pu)\b", lambda word: word[0].upper(), words)
-
-
-def is_noticed(thread: Thread) -> bool:
-    """Whether some event of this thread has a text that `is_relevant` lets through."""
-    return passes_screen(f"{thread.title}\n{thread.body}") or any(
-        may_hold_command(comment.body) or passes_screen(comment.body) for comment in thread.comments
-    )

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from msgspec import structs
+
 from bot.config import Config
 from bot.conversation.actions import Action, Decision, EditComment, Mark, PostComment, Silence
 from bot.conversation.lookups import Lookups
@@ -16,11 +18,12 @@ from bot.replay.diagnosed import (
     DiagnosedIssue,
     LaterWrite,
     Response,
+    Writes,
     diagnosed_issue,
-    is_noticed,
     response_in,
 )
 from bot.sources import PastIssue
+from bot.threads.events import is_noticed
 from bot.threads.thread import Author, Comment, Thread, is_before
 from classifier.diagnose import diagnose
 from classifier.reading.search import passes_screen
@@ -63,34 +66,34 @@ class Playback(Lookups):
         """Replay knows one text of each post, and plays it as written that way."""
         return True
 
-    def play(self) -> tuple[Diagnosis, DiagnosedIssue] | None:
+    def play(self) -> tuple[Diagnosis, Writes] | None:
         """The diagnosis is that of the first comment or, without one, of the first failure."""
-        issue, writes = self.issue, list[LaterWrite]()
-        steps = list(self._steps(writes))
+        written = list[LaterWrite]()
+        steps = list(self._steps(written))
         after, first = max(steps, key=lambda step: (step[1].post, step[1].diagnosis is not None))
         if (diagnosis := first.diagnosis) and first.comment:
-            own = next((w for w in writes if w.is_for_reporter and w.after_comment == after), None)
-            cause = issue.cause or known_cause(
-                issue.thread, self.config, self.project, issue.has_every_comment
-            )
-            answer = Response.NOTHING if first.silence else response_in(diagnosis)
-            kept = diagnosed_issue(issue, self._final(diagnosis), answer)._replace(
-                comment=first.comment,
-                silence=first.silence,
-                after_comment=after,
-                outcome=(cause, *issue.also) if cause else (),
-            )
-        elif own := next(iter(writes), None):
+            own = next((w for w in written if w.is_for_reporter and w.after_comment == after), None)
+            writes = Writes(first.comment, first.silence, after)
+        elif own := next(iter(written), None):
             diagnosis = next(one for _, decision in steps for one in decision.commenters)
-            kept = diagnosed_issue(issue, diagnosis, response_in(diagnosis))._replace(
-                comment=own.comment, after_comment=own.after_comment, is_for_reporter=False
-            )
+            writes = Writes(own.comment, None, own.after_comment, is_for_reporter=False)
         else:
             return None
-        return diagnosis, kept._replace(
-            updates=tuple(write for write in writes if write is not own),
-            commenters_answered=sum(not (w.is_for_reporter or w.is_edit) for w in writes),
+        return diagnosis, structs.replace(
+            writes,
+            updates=tuple(write for write in written if write is not own),
+            commenters_answered=sum(not (w.is_for_reporter or w.is_edit) for w in written),
         )
+
+    def figures(self, first: Diagnosis, writes: Writes) -> DiagnosedIssue:
+        """What the summary keeps of the result of `play`."""
+        issue, answer = self.issue, Response.NOTHING if writes.silence else response_in(first)
+        if not writes.is_for_reporter:
+            return diagnosed_issue(issue, first, answer, writes, None)
+        cause = issue.cause or known_cause(
+            issue.thread, self.config, self.project, issue.has_every_comment
+        )
+        return diagnosed_issue(issue, self._final(first), answer, writes, cause)
 
     def _final(self, first: Diagnosis) -> Diagnosis:
         """The figures go by all that the reporter told, since versions often come in a reply."""
@@ -112,7 +115,8 @@ class Playback(Lookups):
             is_open = not (count and is_before(whole.closed_at, self.now))
             thread, shown = replace(thread, comments=thread.comments + new, is_open=is_open), count
             decision = plan(thread, self.config, self.project, BOT.login, self.now, self)
-            if decision.post and not is_noticed(thread):
+            bodies = (comment.body for comment in thread.comments)
+            if decision.post and not is_noticed(thread.title, thread.body, bodies, passes_screen):
                 decision = replace(decision, silence=Silence.SCREENED_OUT, actions=())
             before = {one.comment.id: one.text for one in bot_comments_in(thread, BOT.login)}
             for action in () if self.config.dry_run else decision.actions:

@@ -4,18 +4,21 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.json import encode
 
 from bot.config import Config, load_local
-from bot.replay.diagnosed import DiagnosedIssue, is_noticed, shown
+from bot.replay.diagnosed import DiagnosedIssue, shown
 from bot.replay.workers import map_batches
 from bot.sources import PastIssue, SourceProblem, read_issues, repository_named
+from bot.sources.records import Fields
+from bot.threads.events import is_noticed
 from bot.threads.thread import Thread
+from classifier.reading.search import passes_screen
 from classifier.values.project import Project
 from knowledge_base.errors import InputError
 
@@ -29,10 +32,11 @@ BATCH_CANDIDATES = 25
 log = logging.getLogger(__name__)
 
 
-class IssueResult(NamedTuple):
+class IssueResult(Struct, frozen=True):
     line: bytes
     """Its line in the JSON Lines format."""
     has_body: bool
+    is_diagnosed: bool = False
     issue: DiagnosedIssue | None = None
     search_name: str | None = None
     """What the App would search for among earlier issues."""
@@ -42,45 +46,88 @@ ReplayResult = IssueResult | SourceProblem
 _Batch = list[ReplayResult | PastIssue]
 
 
-def silent(issue: PastIssue) -> IssueResult:
+class Replay(Struct, frozen=True):
+    config: Config
+    project: Project
+    index: "IndexAccess | None"
+    with_figures: bool
+    """Whether results have their `issue`, which can cost a second diagnosis."""
+
+    def results(self, issues: Iterable[PastIssue | SourceProblem]) -> Iterator[ReplayResult]:
+        """One for each record, in the order of the input."""
+        seen: defaultdict[tuple[str, str], list[Thread]] = defaultdict(list)
+        for batch, answers in map_batches(self._answer, self._batches(issues)):
+            remaining = iter(answers)
+            for record in batch:
+                if not isinstance(record, PastIssue):
+                    yield record
+                elif earlier := _note_and_find_earlier(record, result := next(remaining), seen):
+                    # Only its answer tells what an issue repeats, so a repeat is answered again.
+                    yield self._answer(record, earlier)
+                else:
+                    yield result
+
+    def _batches(
+        self, issues: Iterable[PastIssue | SourceProblem]
+    ) -> Iterator[tuple[_Batch, list[PastIssue]]]:
+        """Each comes with those of its issues that pass the screen. The others are settled."""
+        batch: _Batch = []
+        candidates: list[PastIssue] = []
+        for issue in issues:
+            if isinstance(issue, SourceProblem):
+                batch.append(issue)
+            elif self._is_candidate(issue.fields):
+                batch.append(issue)
+                candidates.append(issue)
+            else:
+                batch.append(_silent(issue))
+            if len(batch) == BATCH_RECORDS or len(candidates) == BATCH_CANDIDATES:
+                yield batch, candidates
+                batch, candidates = [], []
+        yield batch, candidates
+
+    def _is_candidate(self, fields: Fields) -> bool:
+        title, body = fields.get("title") or "", fields.get("body") or ""
+        comments = [comment.get("body") or "" for comment in fields["comments"]]
+        return is_noticed(title, body, comments, passes_screen) or any(
+            message in body.lower() for message in self.project.messages
+        )
+
+    def _answer(self, issue: PastIssue, earlier: Sequence[Thread] = ()) -> ReplayResult:
+        # These bring the whole classifier with them, which most issues never need.
+        from bot.conversation.lookups import search_words
+        from bot.render.output import diagnosis_record
+        from bot.replay.playback import Playback
+
+        index = self.index and replace(self.index)  # Each issue has its own time limit.
+        playback = Playback(issue, self.config, self.project, earlier, index)
+        try:
+            played = playback.play()
+            figures = playback.figures(*played) if played and self.with_figures else None
+        except InputError as error:
+            return SourceProblem(issue.place, str(error))
+        if index and index.problems:
+            log.warning("Warning: %s: %s", shown(issue.place), shown(index.problems[0]))
+        if played is None:
+            return _silent(issue)
+        diagnosis, writes = played
+        record = {
+            "id": issue.id,
+            "respond": True,
+            "post": writes.silence is None,
+            **diagnosis_record(diagnosis, writes.comment),
+            "is_for_reporter": writes.is_for_reporter,
+            "not_posted_because": writes.silence,
+            "after_comment": writes.after_comment,
+            "updates": writes.updates,
+        }
+        line, has_body = encode(record) + b"\n", bool(issue.thread.body)
+        return IssueResult(line, has_body, True, figures, search_words(diagnosis))
+
+
+def _silent(issue: PastIssue) -> IssueResult:
     line = b'{"id":%b,"respond":false,"post":false}\n' % encode(issue.id)
-    return IssueResult(line, bool(issue.thread.body))
-
-
-def answer(
-    config: Config,
-    project: Project,
-    index: "IndexAccess | None",
-    issue: PastIssue,
-    earlier: Sequence[Thread] = (),
-) -> ReplayResult:
-    # These bring the whole classifier with them, which most issues never need.
-    from bot.conversation.lookups import search_words
-    from bot.render.output import diagnosis_record
-    from bot.replay.playback import Playback
-
-    index = index and replace(index)  # Each issue has its own time limit.
-    try:
-        replayed = Playback(issue, config, project, earlier, index).play()
-    except InputError as error:
-        return SourceProblem(issue.place, str(error))
-    if index and index.problems:
-        log.warning("Warning: %s: %s", shown(issue.place), shown(index.problems[0]))
-    if replayed is None:
-        return silent(issue)
-    diagnosis, kept = replayed
-    record = {
-        "id": issue.id,
-        "respond": True,
-        "post": kept.silence is None,
-        **diagnosis_record(diagnosis, kept.comment),
-        "is_for_reporter": kept.is_for_reporter,
-        "not_posted_because": kept.silence,
-        "after_comment": kept.after_comment,
-        "updates": kept.updates,
-    }
-    line = encode(record) + b"\n"
-    return IssueResult(line, bool(issue.thread.body), kept, search_words(diagnosis))
+    return IssueResult(line, bool(issue.fields.get("body")))
 
 
 def open_sources(
@@ -112,55 +159,12 @@ def index_for(repository: str | None, config: Config, offline: bool) -> "IndexAc
     return pips_index().under(config, offline or not is_public(repository), releases)
 
 
-def replay(
-    issues: Iterable[PastIssue | SourceProblem],
-    config: Config,
-    project: Project,
-    index: "IndexAccess | None",
-) -> Iterator[ReplayResult]:
-    """Gives one result for each record, in the order of the input."""
-    seen: defaultdict[tuple[str, str], list[Thread]] = defaultdict(list)
-    batches = _batches(issues, tuple(project.messages))
-    for batch, answers in map_batches(partial(answer, config, project, index), batches):
-        remaining = iter(answers)
-        for record in batch:
-            if not isinstance(record, PastIssue):
-                yield record
-            elif earlier := _note_and_find_earlier(record.thread, result := next(remaining), seen):
-                # Only its answer tells what an issue repeats, so a repeat is answered again.
-                yield answer(config, project, index, record, earlier)
-            else:
-                yield result
-
-
-def _batches(
-    issues: Iterable[PastIssue | SourceProblem], own_messages: Sequence[str]
-) -> Iterator[tuple[_Batch, list[PastIssue]]]:
-    """Each batch comes with those of its issues that pass the screen. The others are settled."""
-    batch: _Batch = []
-    candidates: list[PastIssue] = []
-    for issue in issues:
-        if isinstance(issue, SourceProblem):
-            batch.append(issue)
-        elif is_noticed(issue.thread) or any(
-            message in issue.thread.body.lower() for message in own_messages
-        ):
-            batch.append(issue)
-            candidates.append(issue)
-        else:
-            batch.append(silent(issue))
-        if len(batch) == BATCH_RECORDS or len(candidates) == BATCH_CANDIDATES:
-            yield batch, candidates
-            batch, candidates = [], []
-    yield batch, candidates
-
-
 def _note_and_find_earlier(
-    thread: Thread, result: ReplayResult, seen: defaultdict[tuple[str, str], list[Thread]]
+    issue: PastIssue, result: ReplayResult, seen: defaultdict[tuple[str, str], list[Thread]]
 ) -> list[Thread]:
     """This stands in for the App's search, with the issues that were replayed before this one."""
     name = result.search_name if isinstance(result, IssueResult) else None
-    if not (name and thread.repository and thread.number):
+    if not (name and (thread := issue.thread).repository and thread.number):
         return []
     from bot.conversation.lookups import MAX_RELATED
 

@@ -6,12 +6,14 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
+from itertools import chain
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from bot.replay.diagnosed import DiagnosedIssue
 from classifier.values.diagnosis import Certainty
 from classifier.values.project import Project
+from classifier.values.wording import code, listed
 from knowledge_base.values.causes import Cause
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ NO_BODIES = (
     "as in `gh issue list --state all --limit 100000 --json number,title,body,url`."
 )
 
+MOST_NAMED = 5
 MOST_PERIODS = 36
 FEWEST_PERIODS = 6
 
@@ -69,17 +72,24 @@ class ReplaySummary:
     @property
     def hint(self) -> str:
         """In inline Markdown. It is empty where a look-up would add nothing."""
-        count = sum(issue.could_use_index for issue in self.issues)
-        reports = counted(count, "report")
-        return f"With `--look-up`, as in the App, {reports} may get an exact fix." if count else ""
+        unread = [issue.unread for issue in self.issues if issue.unread]
+        names = [code(name) for name, _ in Counter(chain(*unread)).most_common()]
+        if len(names) > MOST_NAMED + 1:
+            names[MOST_NAMED:] = [f"{len(names) - MOST_NAMED:,} other packages"]
+        if not names:
+            return ""
+        return (
+            f"With `--look-up`, as in the App, the published wheels of {listed(names)} may show "
+            f"an exact fix for {counted(len(unread), 'report')}."
+        )
 
     @cached_property
     def posted(self) -> int:
-        return sum(issue.silence is None for issue in self.issues)
+        return sum(issue.writes.silence is None for issue in self.issues)
 
     @cached_property
     def commenters_answered(self) -> int:
-        return sum(issue.commenters_answered for issue in self.issues)
+        return sum(issue.writes.commenters_answered for issue in self.issues)
 
     @cached_property
     def causes(self) -> dict[Cause, list[DiagnosedIssue]]:

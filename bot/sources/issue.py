@@ -4,10 +4,12 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial, reduce
 from itertools import groupby
-from typing import Annotated, Any, NamedTuple, Required, TypedDict
+from operator import or_
+from typing import Annotated, Any, Required, TypedDict
 
 from msgspec import Meta, convert
 
@@ -45,8 +47,10 @@ class _LabelEvent(TypedDict, total=False):
     actor: _User | None
 
 
-def _as(kind: Any) -> Callable[[Any], Any]:
-    return partial(convert, type=kind, strict=False)
+def _as(*kinds: Any) -> Callable[[Any], Any]:
+    """`convert` costs as much as decoding the record, so it is spared where the type is right."""
+    union = reduce(or_, kinds)
+    return lambda value: value if type(value) in kinds else convert(value, union, strict=False)
 
 
 def _date(value: Any) -> str:
@@ -100,7 +104,7 @@ _text = _as(str)
 _FIELDS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "title": (_text, "issue_title summary subject"),
     "body": (_text, "issue_body description"),
-    "id": (_as(str | int), "issue_id key issue_key"),
+    "id": (_as(str, int), "issue_id key issue_key"),
     "number": (_number, "issue_number"),
     "url": (_text, "link"),
     "html_url": (_text, ""),
@@ -112,7 +116,7 @@ _FIELDS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "closed_at": (_date, ""),
     "labels": (lambda value: convert(_items(value), list[str | _Label]), ""),
     "events": (lambda value: convert([e for e in value if "label" in e], list[_LabelEvent]), ""),
-    "comments": (_as(list[Fields] | int), ""),
+    "comments": (_as(list[Fields], int), ""),
     "comment_count": (_as(int), ""),
     "reply": (_text, ""),
     "cause": (_cause, ""),
@@ -158,15 +162,28 @@ def read_fields(record: Fields, place: str, warned: set[str]) -> Fields:
     return fields
 
 
-class PastIssue(NamedTuple):
+@dataclass
+class PastIssue:
     id: str | int
     place: str
     """Where it stands in its source, for messages."""
-    thread: Thread
-    has_every_comment: bool = False
-    cause: Cause | None = None
-    """The known cause, where the source gives one."""
-    also: tuple[Cause, ...] = ()
+    fields: Fields
+    """Under REST's names, and with `comments` as a list."""
+    has_every_comment: bool
+
+    @cached_property
+    def thread(self) -> Thread:
+        """Most issues are settled by their texts, and never need it."""
+        return thread_from(self.fields, self.fields["comments"], self.fields.get("events") or ())
+
+    @property
+    def cause(self) -> Cause | None:
+        """The known cause, where the source gives one."""
+        return self.fields.get("cause")
+
+    @property
+    def also(self) -> tuple[Cause, ...]:
+        return self.fields.get("also") or ()
 
 
 def issue_from(record: Fields, place: str, warned: set[str]) -> PastIssue:
@@ -188,25 +205,18 @@ def issue_from(record: Fields, place: str, warned: set[str]) -> PastIssue:
     for position, comment in enumerate(comments, start=1):
         comment["id"] = position  # gh gives node ids, and the planner needs only their order.
         comment["html_url"] = comment.get("html_url") or comment.get("url")
-    return PastIssue(
-        place if own_id is None else own_id,
-        place,
-        thread_from(fields, comments, fields.get("events") or ()),
-        is_whole,
-        fields.get("cause"),
-        fields.get("also") or (),
-    )
+    fields["comments"] = comments
+    return PastIssue(place if own_id is None else own_id, place, fields, is_whole)
 
 
 def _identify(fields: Fields) -> str | int | None:
     """Fills in what the addresses tell, and returns `owner/repo#number` or the record's own id."""
     own_id: str | int | None = fields.get("id")
-    number, url = fields.get("number"), fields.get("url") or ""
-    if not (fields.get("html_url") or _API_URL.search(url)):
-        fields["html_url"] = url or None
-    found = _WEB_URL.match(fields.get("html_url") or "") or _API_URL.search(
-        fields.get("repository_url") or url
-    )
+    number, url = fields.get("number"), fields.get("url")
+    if url and not (fields.get("html_url") or _API_URL.search(url)):
+        fields["html_url"] = url
+    web, api = fields.get("html_url"), fields.get("repository_url") or url
+    found = (web and _WEB_URL.match(web)) or (api and _API_URL.search(api))
     fields["repository_url"] = found and f"/repos/{found[1]}"
     if found:
         fields["number"] = number or int(found[2] or 0) or None
@@ -230,24 +240,20 @@ def issues_from(records: Records) -> Iterator[PastIssue | SourceProblem]:
 
 def _unwrap(records: Records, depth: int = 0) -> Records:
     for record in records:
-        place, value = record
         if isinstance(record, SourceProblem):
             yield record
-        elif isinstance(value, list) and depth < _DEEPEST_WRAPPER:
+            continue
+        place, value = record.place, record.value
+        if isinstance(value, list) and depth < _DEEPEST_WRAPPER:
             members = (Record(f"{place}, item {n}", item) for n, item in enumerate(value, start=1))
             yield from _unwrap(members, depth + 1)
         elif not isinstance(value, dict):
             yield SourceProblem(place, "expected a JSON object with a title or a body")
-        elif depth < _DEEPEST_WRAPPER and (inner := _wrapped(value)) is not None:
-            yield from _unwrap([Record(place, inner)], depth + 1)
-        else:
+        elif _has_text(value) or _is_event(value) or depth == _DEEPEST_WRAPPER:
             yield record
-
-
-def _wrapped(fields: Fields) -> Any:
-    if _has_text(fields) or _is_event(fields):
-        return None
-    return next((v for key in _WRAPPERS if isinstance(v := fields.get(key), list | dict)), None)
+        else:
+            inner = [v for key in _WRAPPERS if isinstance(v := value.get(key), list | dict)]
+            yield from _unwrap([Record(place, inner[0])], depth + 1) if inner else [record]
 
 
 def _has_text(fields: Fields) -> bool:

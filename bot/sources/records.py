@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 # GitHub's largest webhook payload is 25 MB, and an issue's body is at most 256 KiB.
 MAX_RECORD_CHARACTERS = 32_000_000
 TOO_LARGE = f"a record is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
@@ -10,7 +12,7 @@ TOO_LARGE = f"a record is over the limit of {MAX_RECORD_CHARACTERS:,} characters
 Fields = dict[str, Any]
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True):
     place: str
     value: Any
 

@@ -10,7 +10,7 @@ from classifier.reading.screen import mentions_failure
 
 TYPE_CHECKING = False  # Importing typing takes longer than the whole check.
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
 COMMAND = "/triage"
@@ -39,6 +39,15 @@ def is_relevant(
     before = [(changes.get(part) or {}).get("from") for part in ("title", "body")]
     texts = (issue.get("title"), issue.get("body"), comment, *before)
     return is_open and any(map(screen, filter(None, texts)))
+
+
+def is_noticed(
+    title: str, body: str, comments: Iterable[str], screen: Callable[[str], bool]
+) -> bool:
+    """Whether some event of a thread with these texts is relevant."""
+    return screen(f"{title}\n{body}") or any(
+        may_hold_command(comment) or screen(comment) for comment in comments
+    )
 
 
 def may_hold_command(text: str) -> bool:

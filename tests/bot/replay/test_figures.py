@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 from bot.replay.changes import change_templates, changes, left_out, traits
-from bot.replay.diagnosed import EXPLANATIONS, DiagnosedIssue, term
+from bot.replay.diagnosed import EXPLANATIONS, DiagnosedIssue, Writes, term
 from bot.replay.grid import grids
 from bot.replay.summary import ReplaySummary, timeline
 from bot.replay.wheels import Pairing
@@ -19,7 +19,9 @@ BLANK = DiagnosedIssue(**dict.fromkeys(DiagnosedIssue._fields, ""))._replace(
     stage=Stage.LOAD,
     wait=None,
     in_training_data=False,
-    could_use_index=False,
+    unread=(),
+    writes=Writes(),
+    outcome=(),
 )
 
 
@@ -185,3 +187,16 @@ def test_every_template_names_only_traits_that_exist_and_names_that_its_title_ha
 
 def test_no_two_causes_or_kinds_share_a_term():
     assert len({term(value) for value in (*Cause, *FailureKind)}) == len(Cause) + len(FailureKind)
+
+
+@pytest.mark.parametrize(
+    ("unread", "named"),
+    [
+        (["a"], "`a` may show an exact fix for 1 report."),
+        (["a", "", "cb", "b"], "`b`, `a` and `c` may show an exact fix for 3 reports."),
+        (["abcdefg"], "`a`, `b`, `c`, `d`, `e` and 2 other packages may show"),
+    ],
+)
+def test_the_hint_names_the_packages_to_look_up_with_the_most_reported_first(unread, named):
+    assert f"wheels of {named}" in summary_of(*({"unread": tuple(one)} for one in unread)).hint
+    assert summary_of({}).hint == ""
