@@ -11,7 +11,7 @@ from classifier.doctor.checks.gpu import NvidiaCards, ask_nvidia_smi, gpu_failur
 from classifier.doctor.checks.import_order import clashes_in_order, clashing_pairs
 from classifier.doctor.checks.interfaces import broken_interfaces
 from classifier.doctor.checks.loading import LoadCheck
-from classifier.doctor.checks.ranges import violated_pins, with_ranges
+from classifier.doctor.checks.metadata import lost_files, violated_pins, with_ranges
 from classifier.doctor.examination import OVERWRITTEN, UNMET_RANGES, Examination, in_order
 from classifier.doctor.hosts import (
     HostExtensions,
@@ -58,7 +58,9 @@ def check_installed(
     if failures or holders:
         failures = with_ranges(in_order(failures), holders, site)
     if holders or is_survey:
-        failures += (broken := list(broken_interfaces(holders or site.distributions, site)))
+        blamed = {each.proof.provider_distribution for each in failures if each.proof}
+        others = [name for name in holders or site.distributions if name not in blamed]
+        failures += (broken := [*lost_files(others, site), *broken_interfaces(others, site)])
         found.failing |= {str(each.distribution) for each in broken}
     if is_survey:
         reported = {(each.distribution, each.need) for each in failures}

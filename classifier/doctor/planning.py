@@ -137,16 +137,17 @@ def _fitted(diagnosis: Diagnosis, failure: Failure, site: Site) -> list[Fix]:
         fixes = [fix for fix in fixes if fix.names_builds]
         text = f"Install a `{other}` within that range."
         if other in conda:
-            step = InstallNative(PackageManager.CONDA, (conda[other] + need.specifier,))
-            fixes.insert(0, written(text, step))
+            within = InstallNative(PackageManager.CONDA, (conda[other] + need.specifier,))
+            fixes.insert(0, written(text, within))
         elif not host_named(other):  # The default index may have another flavour of a host.
             fixes.append(written(text, Install((Requirement(other, need.specifier),), True)))
     elif failure.clue in (Clue.UNBOUND_NAME, Clue.UNLIKE_COPIES):
         # Nothing declares which releases go together, but the newest are tested with each other.
         fixes = [written(f"Upgrade `{name}`.", _upgrade(name, site)) for name in (holder, other)]
-    elif failure.library and (absent := _removed_from_conda(holder, site.inventory)):
-        text = f"Put back what conda's `{holder}` depends on."
-        fixes.insert(0, written(text, InstallNative(PackageManager.CONDA, absent)))
+    elif failure.library and not other and (step := _absent_requirements(holder, site.inventory)):
+        # The solver's own installs are for this very library, so they stay first.
+        is_solved = fixes and any(isinstance(each, Install) for each in fixes[0].steps)
+        fixes.insert(bool(is_solved), written(f"Install what `{holder}` requires and lacks.", step))
     return [_from_its_origin(fix, site) for fix in fixes]
 
 
@@ -158,13 +159,16 @@ def _upgrade(name: str, site: Site) -> Step:
     return Install((Requirement(name),), True, options=("--upgrade",))
 
 
-def _removed_from_conda(name: str, inventory: Inventory) -> tuple[str, ...]:
-    """What a package of conda's depends on, directly or not, and is not installed."""
-    if name not in inventory.conda_names:
-        return ()
-    holders = inventory.conda_names.keys() & inventory.with_requirements([name])
-    absent = (pin for pin in inventory.pins if pin.holder in holders and not pin.found)
-    return tuple(dict.fromkeys(pin.package + pin.specifier for pin in absent))
+def _absent_requirements(name: str, inventory: Inventory) -> Step | None:
+    """conda splits a library over several packages, so there the indirect ones count too."""
+    if name in inventory.conda_names:
+        holders = inventory.conda_names.keys() & inventory.with_requirements([name])
+        absent = [pin for pin in inventory.pins if pin.holder in holders and not pin.found]
+        specs = tuple(dict.fromkeys(pin.package + pin.specifier for pin in absent))
+        return InstallNative(PackageManager.CONDA, specs) if specs else None
+    absent = [pin for pin in inventory.pins if pin.holder == name and not pin.found]
+    wanted = tuple(Requirement(e.package, e.specifier) for e in absent if not host_named(e.package))
+    return Install(wanted, True) if wanted else None
 
 
 def _written_over(name: str, inventory: Inventory) -> Iterator[str]:

@@ -15,6 +15,7 @@ _REASONS = {
     Clue.OVERWRITTEN: (
         "{file} needs {wanted}, and the {library} that {provider} installed was {overwritten}."
     ),
+    Clue.LOST_FILE: "{provider} installed {library}, which has since been deleted or cut short.",
     Clue.OUT_OF_RANGE: "{holder} requires {required}, and {other} is installed.",
     Clue.OTHER_NODE: "{file} is made for another Node.js than this one, whose ABI is {other}.",
     Clue.NO_BUILD: "Its package ships a library for each release of {host}, and has no {library}.",

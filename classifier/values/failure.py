@@ -41,6 +41,7 @@ class Clue(StrEnum):
 
     OTHER_PROCESSOR = "other_processor"  # the processor or system that the file is for
     OVERWRITTEN = "overwritten"  # the distribution whose file is there now
+    LOST_FILE = "lost_file"
     OUT_OF_RANGE = "out_of_range"  # the release that is installed
     OTHER_NODE = "other_node"  # the NODE_MODULE_VERSION of the Node.js on PATH
     OTHER_PYTHON = "other_python"  # the version of the Python that runs

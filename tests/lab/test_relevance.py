@@ -173,6 +173,28 @@ def test_what_was_forced_out_of_conda_is_put_back_by_conda(lab):
     assert plan(lab.examine()).fixes[0].command == 'conda install --yes "libopen>=0.3"'
 
 
+def test_a_requirement_that_is_absent_may_hold_the_missing_library(lab):
+    lab.package("", links=[lab.library(lab.root / "libparts.so.5", "")])
+    lab.distribution("demo", "1", "demo/_native.so", requires=["demo-parts>=5"])
+    assert plan(lab.examine()).fixes[0].command == 'python -m pip install "demo-parts>=5"'
+
+
+@pytest.mark.parametrize("loss", ["cut short", "uninstalled with a twin", "slimmed"])
+def test_a_distribution_that_lost_its_files_is_installed_again(lab, loss):
+    native, extra = lab.package(""), lab.module("demo/_tests.so", "")
+    lab.distribution("demo", "1", "demo/__init__.py", "demo/_native.so", "demo/_tests.so")
+    extra.unlink()
+    if loss == "cut short":
+        native.write_bytes(native.read_bytes()[:2000])
+    elif loss != "slimmed":
+        shutil.rmtree(native.parent)
+    works = not lab.run(lab.python, "-c", "import demo").returncode
+    assert lab.examine().is_healthy == lab.examine(None).is_healthy == works == (loss == "slimmed")
+    if not works:
+        command = plan(lab.examine()).fixes[0].command
+        assert command.endswith("--force-reinstall --no-deps --no-cache-dir demo==1")
+
+
 def test_an_add_on_is_held_against_the_node_on_path(lab):
     node = program("node")
     lab.variables["PATH"] = str(node.parent)

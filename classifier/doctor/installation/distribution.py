@@ -116,6 +116,13 @@ class InstalledDistribution:
         return bool(_COMPILED.search(self._record))
 
     @property
+    def libraries(self) -> Iterator[Path]:
+        """Those that it installed, whether or not they are still there."""
+        for found in _COMPILED.finditer(self._record):
+            start = self._record.rfind("\n", 0, found.start()) + 1
+            yield self.home / self._record[start : found.end()].rstrip(",")
+
+    @property
     def declared_modules(self) -> list[str]:
         return self._text("top_level.txt").split() or [self.name.replace("-", "_")]
 

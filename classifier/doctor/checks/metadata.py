@@ -1,6 +1,6 @@
-"""Declared ranges on or from compiled packages that the installed releases are outside of."""
+"""Holds compiled packages against their own metadata: the declared ranges, and the files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from classifier.doctor.checks.interfaces import generated_pins
 from classifier.doctor.hosts import host_named
@@ -8,7 +8,7 @@ from classifier.doctor.installation.inventory import Pin
 from classifier.doctor.installation.site import Site
 from classifier.values.failure import Clue, Failure
 from knowledge_base.values.causes import Cause
-from knowledge_base.values.need import Requires
+from knowledge_base.values.need import LibraryNeed, Requires
 
 
 def violated_pins(holders: Collection[str], site: Site) -> list[Pin]:
@@ -37,6 +37,29 @@ def with_ranges(failures: Sequence[Failure], holders: Sequence[str], site: Site)
         *failures,
         *(_failure(pin, site) for pin in others or broken[:1] if pin not in explaining),
     ]
+
+
+def lost_files(holders: Collection[str], site: Site) -> Iterator[Failure]:
+    """For each distribution, a library that was cut short, or deleted along with its package.
+
+    Single files are often deleted on purpose, to make an image smaller."""
+    for name in filter(site.distributions.__contains__, holders):
+        distribution = site.distributions[name]
+        for path in distribution.libraries:
+            top = site.package_of(path).root
+            if path.is_file():
+                is_short = path.stat().st_size < (distribution.recorded_size(path) or 0)
+                is_lost = is_short and not any(site.objects.readable([path]))
+            else:
+                start = top / "__init__.py"
+                is_lost = top == path or bool(
+                    distribution.recorded_size(start) and not start.exists()
+                )
+            if is_lost:
+                failure = Failure(LibraryNeed(path.name), str(top), distribution=name)
+                proved = failure.proved(Cause.MISSING_LIBRARY, Clue.LOST_FILE)
+                yield proved.with_facts(provider_distribution=name, is_certain=False)
+                break
 
 
 def _failure(pin: Pin, site: Site) -> Failure:
