@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import cycle
+from threading import Thread
 
 from bot.threads.events import ACTIONS
 from tests.database_faults import blocked_writes, failing_writes
@@ -24,8 +25,15 @@ INSTALLATIONS = 6
 SHARE_LOOKING_UP = 0.4
 QUICK_UPKEEP = {"TRIAGE_REDELIVERY_SECONDS": "1", "TRIAGE_TAKEOVER_SECONDS": "3"}
 POSTING = r"POST /repos/.*/\d+/comments"
-# The index goes through these, one for each quarter of a round.
+HEALTHY_INDEX = {
+    "delay": 0,
+    "is_down": False,
+    "has_ranges": True,
+    "has_metadata": True,
+    "aliases": {},
+}
 INDEX_FAULTS = (
+    {},  # Its wheels are bad all the same.
     {"delay": 3},
     {"is_down": True},
     {"has_ranges": False, "has_metadata": False},
@@ -63,7 +71,6 @@ class FaultRun:
         self.public = [github.repository(f"acme/p{n}", installation=n + 1) for n in range(3)]
         self.private = github.repository("acme/private", installation=4, private=True)
         self.packages = {}
-        self.index_faults = cycle(INDEX_FAULTS)
         self.relevant, self.answered = [], set()
         self.late = []
         self.last_edits = {}
@@ -77,9 +84,9 @@ class FaultRun:
         deliveries = self.make_deliveries(size)
         quarters = [deliveries[start::4] for start in range(4)]
         with ThreadPoolExecutor(4) as senders:
-            senders.map(self.github.deliver, self.disturb_the_index() + quarters[0])
+            senders.map(self.github.deliver, self.needing_the_index() + quarters[0])
             self.kill_just_after_a_comment_lands(self.services[0])
-            senders.map(self.github.deliver, self.disturb_the_index() + quarters[1])
+            senders.map(self.github.deliver, self.needing_the_index() + quarters[1])
         if loses_a_machine:
             # The first is down, so the job in hand is the second's.
             self.kill_just_after_a_comment_lands(self.services[1])
@@ -87,18 +94,16 @@ class FaultRun:
         self.services[0].start()
         # These come last, so that after the last round no restart can repair what they break.
         for fault, quarter in ((blocked_writes, quarters[2]), (failing_writes, quarters[3])):
-            self.disturb_the_database(fault, self.disturb_the_index() + quarter)
+            self.disturb_the_database(fault, self.needing_the_index() + quarter)
 
     def disturb_the_index(self):
-        """Gives the deliveries of issues that need it."""
-        healthy = {
-            "delay": 0,
-            "is_down": False,
-            "has_ranges": True,
-            "has_metadata": True,
-            "aliases": {},
-        }
-        vars(self.index).update(healthy | next(self.index_faults))
+        """By the clock and not by the round, since look-ups lag behind their deliveries."""
+        for fault in cycle(INDEX_FAULTS):
+            vars(self.index).update(HEALTHY_INDEX | fault)
+            if self.index.stopping.wait(2):
+                return
+
+    def needing_the_index(self):
         with self.github.lock:
             self.report_unknown_package(self.public[0])
             self.report_unknown_package(self.private)
@@ -259,6 +264,7 @@ class FaultRun:
             "issues that met the index": f"{len(met)} of {len(self.packages)}",
             "redeliveries": sum(attempt.is_redelivery for attempt in attempts),
             "requests to the index": len(self.index.requests),
+            "of them for wheels": sum(".whl" in path for path in self.index.requests),
             "kills": self.kills,
             "database outages": self.outages,
             "issues": sum(len(repository.issues) for repository in self.repositories),
@@ -293,6 +299,7 @@ def run_with_faults(folder, deliveries, rounds, database, seed=0, outage_seconds
             for _ in range(2 if database else 1)
         ]
         run = FaultRun(github, index, services, seed, outage_seconds)
+        Thread(target=run.disturb_the_index).start()
         for number in range(rounds):
             run.play_round(deliveries // rounds, bool(database) and number == rounds // 2)
         run.finish()

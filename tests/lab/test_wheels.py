@@ -458,3 +458,13 @@ def test_a_wheel_is_tried_only_where_it_would_be_installed(
     examination = lab.examine_unasked(path)
     assert bool(examination.failures) == (obstacle is None)
     assert obstacle is None or obstacle in examination.notes[0]
+
+
+def test_bundled_libraries_are_tried_by_way_of_their_module(lab):
+    inner = lab.library(lab.root / "libinner-0a1b2c3d.so", "")
+    outer = lab.library(lab.root / "libouter-0a1b2c3d.so", "", links=[inner])
+    flags = "-Wl,--disable-new-dtags,-rpath,$ORIGIN/../demo.libs"
+    native = lab.module(lab.root / "_native.so", "", flags, links=[outer])
+    files = {f"demo.libs/{each.name}": each.read_bytes() for each in (inner, outer)}
+    examination = lab.examine(pack(lab, files | {"demo/_native.so": native.read_bytes()}))
+    assert (examination.is_healthy, examination.notes) == (True, ())

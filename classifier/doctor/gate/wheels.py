@@ -167,7 +167,9 @@ class Wheel(Standard):
         if self._obstacle:
             return Examination(notes=(f"Not tried in this environment, since {self._obstacle}.",))
         name = self._download.name
-        result = check_installed(self._site, [DoctorTarget(name, self._roots)])
+        # What auditwheel has bundled is found only by way of the module that needs it.
+        roots = tuple(root for root in self._roots if root.suffix != ".libs")
+        result = check_installed(self._site, [DoctorTarget(name, roots)])
         failures, unchecked = result.failures, result.unchecked
         # A machine that builds wheels seldom has the GPU that they are for.
         of_the_gpu = [each for each in failures if each.proof and each.proof.cause in _OF_THE_GPU]
