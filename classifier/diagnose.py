@@ -12,13 +12,13 @@ from classifier.evidence.evidence import Evidence
 from classifier.evidence.gather import gather_evidence
 from classifier.evidence.subject import Subject
 from classifier.ranking.rank import rank_causes
-from classifier.reading.read import Reading, read_report
 from classifier.solving.inspection import inspect
 from classifier.solving.problem import Problem
 from classifier.values.diagnosis import Diagnosis, Question, RankedCause
 from classifier.values.environment import Environment
 from classifier.values.failure import Failure
 from classifier.values.project import Project
+from classifier.values.reading import Reading
 from classifier.values.report import Report
 from knowledge_base.catalogue.builds import Catalogue, shipped_catalogue
 from knowledge_base.catalogue.builds.source import BuildSource
@@ -42,6 +42,8 @@ def diagnose(
 
     `source` may look packages up, and must include `catalogue_for(project)`.
     """
+    from classifier.reading.read import read_report  # The doctor reads no text.
+
     reading = read_report(report, project.own_packages, project.messages)
     if reading and (died := reading.failed_import):
         # Only a declared range can show that this is a failure, and of which package.

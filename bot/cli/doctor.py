@@ -1,5 +1,6 @@
 """`triage doctor`"""
 
+import gc
 import json
 import sys
 from collections.abc import Sequence
@@ -65,6 +66,7 @@ def doctor(
         raise InputError("--fix writes text. Leave out --format.")
     if fix and not yes and not sys.stdin.isatty():
         raise InputError("There is no terminal in which to ask. Add --yes to run the plan unasked.")
+    gc.set_threshold(1_000_000)  # All that one examination reads is in use until it ends.
     from classifier.doctor.installation.interpreter import chosen_interpreter
     from classifier.doctor.loader.search import LoaderSettings
 

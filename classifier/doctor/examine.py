@@ -1,5 +1,6 @@
 """The doctor's front door: from the names of targets to one examination of them all."""
 
+import gc
 import os
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -65,7 +66,9 @@ def _examinations(
         new, old = (list(map(Path, each)) for each in (downloads, _expanded(previous)))
         # The gate reads wheels for Linux as ELF, wherever it runs.
         on_linux = replace(interpreter, system=System.LINUX)
-        yield from check.check_downloads(new, old, on_linux, settings)
+        for examination in check.check_downloads(new, old, on_linux, settings):
+            yield examination
+            gc.collect()  # This closes the libraries that were mapped for that download.
 
 
 def _expanded(names: Sequence[str]) -> list[str]:

@@ -10,10 +10,10 @@ from classifier.evidence.ownership import owning_family
 from classifier.evidence.subject import Subject, find_subject
 from classifier.reading.failures.names import is_mangled
 from classifier.reading.paste import without_boilerplate
-from classifier.reading.read import Reading
 from classifier.reading.text import ends_of
 from classifier.values.environment import Environment
 from classifier.values.failure import Failure
+from classifier.values.reading import Reading
 from knowledge_base.binaries.symbols import Symbol, parse_symbol
 from knowledge_base.catalogue.builds import Catalogue
 from knowledge_base.catalogue.exports import ExportIndex

@@ -1,7 +1,6 @@
 """From a report's text to its failures and its environment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
 
@@ -12,22 +11,11 @@ from classifier.reading.failures.complaint import complained_of
 from classifier.reading.failures.find import find_failures, own_failure
 from classifier.reading.paste import LONGEST_TEXT
 from classifier.reading.post import Post, post_of
-from classifier.values.environment import Environment, Fact
-from classifier.values.failure import FailedImport, Failure
+from classifier.values.environment import Fact
+from classifier.values.failure import Failure
+from classifier.values.reading import Reading
 from classifier.values.report import Report
 from knowledge_base.errors import InputError
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    failures: tuple[Failure, ...]
-    """Empty only where there is a `failed_import`."""
-    environment: Environment
-    lowered: str = ""
-    has_replied: bool = False
-    is_solved: bool = False
-    failed_import: FailedImport | None = None
-    """Set where there is no failure, but an import died and versions of packages are given."""
 
 
 def read_report(

@@ -10,8 +10,9 @@ from classifier.evidence.gather import gather_evidence
 from classifier.ranking.features import Features, features_of
 from classifier.ranking.model import fingerprints
 from classifier.ranking.rank import own_rule_for
-from classifier.reading.read import Reading, read_report
+from classifier.reading.read import read_report
 from classifier.values.project import Project
+from classifier.values.reading import Reading
 from classifier.values.report import Report
 from knowledge_base.catalogue.builds import shipped_catalogue
 from knowledge_base.catalogue.exports import ExportIndex, shipped_index

@@ -52,16 +52,19 @@ def test_a_name_that_the_import_takes_from_a_cffi_module(lab, use, fails):
 
 
 @pytest.mark.parametrize(
-    ("check", "only_theirs", "fails"),
+    ("check", "only_theirs", "number", "fails"),
     [
-        ("library version mismatch", "inkPenNew", True),
-        ("library version mismatch", "inkOptionalPart", False),
-        ("no such check", "inkPenNew", False),
+        ("library version mismatch", "inkPenNew", 10, True),
+        ("library version mismatch", "inkPenPatched", 2, False),
+        ("library version mismatch", "inkOptionalPart", 10, False),
+        ("no such check", "inkPenNew", 10, False),
     ],
 )
-def test_two_cython_modules_with_their_own_copies_of_a_library(lab, check, only_theirs, fails):
-    copy = defines(*(f"inkPen{number}" for number in range(200)))
-    lab.module("tree/core.so", copy + defines(only_theirs))
+def test_two_cython_modules_with_their_own_copies_of_a_library(
+    lab, check, only_theirs, number, fails
+):
+    copy = defines(*(f"inkPen{each}" for each in range(200)))
+    lab.module("tree/core.so", copy + defines(*(f"{only_theirs}{each}" for each in range(number))))
     lab.distribution("tree", "6", "tree/core.so")
     lab.module("demo.so", copy + strings("tree.core", "__pyx_capi__", check))
     lab.distribution("demo", "1", "demo.so", requires=["tree"])

@@ -105,7 +105,13 @@ class SymbolAnalysis:
         # An extension has its own copies of the host's inline overloads, which show nothing.
         is_hosts = self._exporting(symbol) is not None
         scope = (each for each in self._process.scope if not is_hosts or host_of(each.name))
-        found = list(namesakes(symbol, scope))
+        index, host = shipped_index(), self.host.name if self.host else ""
+        if is_hosts and self._is_other_release and self._installed in index.releases(host):
+            # The index names them sooner than a search of the host's large libraries would.
+            others = [each.symbol for each in index.siblings(symbol.name)]
+            found = [(e, other) for e in scope for other in others if e.library.exports(other.name)]
+        else:
+            found = list(namesakes(symbol, scope))
         for loaded, other in found:
             if other.readable == symbol.readable and other.string_abi != symbol.string_abi:
                 return _attributed(failure, loaded, Clue.ABI_TWIN, other.name, Cause.CXX11_ABI)

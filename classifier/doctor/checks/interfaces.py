@@ -8,14 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from classifier.doctor.installation.inventory import Pin
-from classifier.doctor.installation.package import ImportGraph, module_of, read_text, source_of
+from classifier.doctor.installation.package import (
+    ImportGraph,
+    module_of,
+    read_text,
+    source_of,
+    stem,
+)
 from classifier.doctor.installation.site import Site
+from classifier.doctor.loader.shared_object import SharedObject
 from classifier.values.failure import Clue, Failure
 from knowledge_base.values.causes import Cause
 from knowledge_base.values.need import SymbolNeed
 
 # So many exports show that a module has a library linked into it.
 FEWEST_IN_A_COPY = 200
+# A patch adds a function or two, and a release dozens.
+FEWEST_IN_A_RELEASE = 10
 
 _CFFI_NAME = re.compile(r"\b_?lib\.(\w+)")
 _RUN_LATER_OR_NEVER = (
@@ -89,19 +98,20 @@ def _read_at_import(source: str) -> set[str]:
 
 def _unlike_copies(holder: str, provider: str, site: Site) -> Iterator[Failure]:
     """Two Cython modules that pass each other the structures of a library, of which each has its
-    own copy. A build option drops a whole family of its functions, and a release single ones."""
+    own copy, and check that those are of one release."""
     for path, ours in site.binaries_of(holder):
-        if ours.is_elf and len(ours.elf.symbols) > FEWEST_IN_A_COPY and ours.is_python_module:
-            table = ours.constants(path)
-            if b"__pyx_capi__" not in table or not _VERSION_CHECK.search(table):
-                continue
-            own = {each.name for each in ours.elf.symbols.defined()}
+        has_a_copy = ours.is_elf and len(ours.elf.symbols) > FEWEST_IN_A_COPY
+        table = ours.constants(path) if has_a_copy and ours.is_python_module else b""
+        if b"__pyx_capi__" in table and _VERSION_CHECK.search(table):
             for other, theirs in site.binaries_of(provider):
-                name = f"{other.parent.name}.{module_of(other).name}\0"
-                if name.encode() in table and theirs.is_elf:
-                    exports = {each.name for each in theirs.elf.symbols.defined()}
-                    shared = {match[0] for match in map(_FAMILY.match, own & exports) if match}
-                    for each in sorted(exports - own):
-                        if (family := _FAMILY.match(each)) and family[0] in shared:
-                            failure = Failure(SymbolNeed(each), str(path), str(other))
-                            yield failure.proved(Cause.DEPENDENCY_VERSION, Clue.UNLIKE_COPIES)
+                is_used = f"{other.parent.name}.{stem(other.name)}\0".encode() in table
+                if is_used and len(lacking := _lacking(ours, theirs)) >= FEWEST_IN_A_RELEASE:
+                    failure = Failure(SymbolNeed(min(lacking)), str(path), str(other))
+                    yield failure.proved(Cause.DEPENDENCY_VERSION, Clue.UNLIKE_COPIES)
+
+
+def _lacking(ours: SharedObject, theirs: SharedObject) -> list[str]:
+    """Only in the families of functions that both have, since a build option drops a whole one."""
+    own, other = ({each.name for each in file.elf.symbols.defined()} for file in (ours, theirs))
+    shared = {match[0] for match in map(_FAMILY.match, own & other) if match}
+    return [name for name in other - own if (family := _FAMILY.match(name)) and family[0] in shared]
