@@ -69,9 +69,11 @@ def doctor(
     gc.set_threshold(1_000_000)  # All that one examination reads is in use until it ends.
     from classifier.doctor.installation.interpreter import chosen_interpreter
     from classifier.doctor.loader.search import LoaderSettings
+    from knowledge_base.archives import is_archive_name
 
+    are_archives = bool(targets) and all(map(is_archive_name, targets))
     settings = LoaderSettings(shell_variables())
-    interpreter = chosen_interpreter(python, settings.variables)
+    interpreter = chosen_interpreter(python, settings.variables, any_will_do=are_archives)
     if fix:
         raise SystemExit(0 if _repair(targets, interpreter, settings, look_up, ask=not yes) else 1)
     from bot.render import doctor as render

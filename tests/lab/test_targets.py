@@ -13,7 +13,12 @@ from msgspec.structs import replace
 
 from classifier.doctor.examine import examine
 from classifier.doctor.installation import package
-from classifier.doctor.installation.interpreter import PROBE, active_python, ask_interpreter
+from classifier.doctor.installation.interpreter import (
+    PROBE,
+    active_python,
+    ask_interpreter,
+    chosen_interpreter,
+)
 from classifier.doctor.installation.site import Site
 from classifier.doctor.loader.search import LoaderSettings
 from classifier.values.failure import Clue
@@ -208,7 +213,8 @@ def test_the_activated_environment_comes_before_the_path(lab):
     under_uvx = {"PATH": f"{sys.prefix}/bin:{lab.python.parent}", "UV": "/bin/uv"}
     assert active_python(under_uvx) == str(lab.python)
     with pytest.raises(InputError, match="no Python on PATH"):
-        active_python({"PATH": str(lab.root)})
+        chosen_interpreter(None, {"PATH": str(lab.root)})
+    assert chosen_interpreter(None, {}, any_will_do=True).executable == sys.executable
 
 
 def test_other_platforms_are_refused(lab, monkeypatch):

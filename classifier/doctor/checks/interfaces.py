@@ -106,7 +106,8 @@ def _unlike_copies(holder: str, provider: str, site: Site) -> Iterator[Failure]:
             for other, theirs in site.binaries_of(provider):
                 is_used = f"{other.parent.name}.{stem(other.name)}\0".encode() in table
                 if is_used and len(lacking := _lacking(ours, theirs)) >= FEWEST_IN_A_RELEASE:
-                    failure = Failure(SymbolNeed(min(lacking)), str(path), str(other))
+                    typical = sorted(lacking)[len(lacking) // 2]
+                    failure = Failure(SymbolNeed(typical), str(path), str(other))
                     yield failure.proved(Cause.DEPENDENCY_VERSION, Clue.UNLIKE_COPIES)
 
 

@@ -50,17 +50,22 @@ class Interpreter(msgspec.Struct, frozen=True):
         return {"python_version": self.minor_version, "python_full_version": self.version}
 
 
-def chosen_interpreter(python: str | None, variables: Mapping[str, str]) -> Interpreter:
+def chosen_interpreter(
+    python: str | None, variables: Mapping[str, str], *, any_will_do: bool = False
+) -> Interpreter:
+    """With `any_will_do`, the doctor's own stands in where none is named or active."""
     if sys.platform not in ("linux", "win32", "darwin"):
         raise InputError(
             f"The doctor does not know the loader of {sys.platform}. "
             "Give the error message to `triage diagnose` instead."
         )
-    interpreter = ask_interpreter(python or active_python(variables), variables)
+    if not (chosen := python or active_python(variables)) and not any_will_do:
+        raise InputError("There is no Python on PATH. Name the interpreter with --python.")
+    interpreter = ask_interpreter(chosen or sys.executable, variables)
     return msgspec.structs.replace(interpreter, was_named=bool(python))
 
 
-def active_python(variables: Mapping[str, str]) -> str:
+def active_python(variables: Mapping[str, str]) -> str | None:
     """The activated environment's, or else the first on PATH."""
     folders = variables.get("PATH", "").split(os.pathsep)
     # `uvx` sets UV, and puts the doctor's own environment on PATH.
@@ -70,7 +75,7 @@ def active_python(variables: Mapping[str, str]) -> str:
     for name in (*(_python_in(home) for home in homes if home), "python", "python3"):
         if found := shutil.which(name, path=os.pathsep.join(folders)):
             return found
-    raise InputError("There is no Python on PATH. Name the interpreter with --python.")
+    return None
 
 
 def _python_in(folder: str) -> str:

@@ -42,7 +42,7 @@ class ElfFile:
         """By name. The loader does not need them, so a stripped file may have none."""
         self.interpreter = file.interpreter()
         self.is_pie = _has_flag(file, "DF_1_PIE")
-        self.is_fixed_program: bool = file.elf["e_type"] == "ET_EXEC"
+        self.is_fixed_program: bool = file.header["e_type"] == "ET_EXEC"
         self.executable_stack = any(s.p_flags & P_FLAGS.PF_X for s in file.segments["PT_GNU_STACK"])
         self.soname = next(iter(file.strings("DT_SONAME")), None)
         self.needed, self.filters = file.strings("DT_NEEDED"), file.strings("DT_FILTER")
