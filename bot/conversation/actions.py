@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from msgspec import Struct
+
 from classifier.values.diagnosis import Diagnosis
 
 
@@ -50,38 +52,32 @@ def first_that_holds(*reasons: tuple[bool, Silence]) -> Silence | None:
     return next((reason for holds, reason in reasons if holds), None)
 
 
-@dataclass(frozen=True, slots=True)
-class PostComment:
+class PostComment(Struct, frozen=True):
     body: str
 
 
-@dataclass(frozen=True, slots=True)
-class EditComment:
+class EditComment(Struct, frozen=True):
     comment_id: int
     body: str
 
 
-@dataclass(frozen=True, slots=True)
-class WithdrawComment:
+class WithdrawComment(Struct, frozen=True):
     """Deletes a comment of the bot's own that repeats an earlier one."""
 
     comment_id: int
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
+class Mark(Struct, frozen=True):
     """Leaves the bot's reaction on a comment or, without one, on the issue."""
 
     comment_id: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class AddLabels:
+class AddLabels(Struct, frozen=True):
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class RemoveLabel:
+class RemoveLabel(Struct, frozen=True):
     name: str
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from bot.conversation.lookups import MAX_RELATED, Lookups, ReleaseListing, search_name, search_words
@@ -39,8 +40,7 @@ MAX_SEARCHES = 3
 _ABOUT_BINARIES = re.compile(r"undefined symbol|import|\.so\b|\bdll\b|cuda|kernel image", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class MaintainerAnswer:
+class MaintainerAnswer(Struct, frozen=True):
     thread: Thread
     posts: Sequence[UserPost]
     """All that people wrote on the thread."""

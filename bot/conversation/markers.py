@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
@@ -98,8 +97,7 @@ class Marker(Struct, frozen=True, omit_defaults=True):
         return f"<!-- symtriage {msgspec.json.encode(sealed).decode()} -->\n{text}"
 
 
-@dataclass(frozen=True, slots=True)
-class BotComment:
+class BotComment(Struct, frozen=True):
     comment: Comment
     marker: Marker | None
     """None where a newer version wrote it, or a person broke it."""

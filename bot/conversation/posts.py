@@ -5,6 +5,8 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
+
 from bot.threads.events import COMMAND, may_hold_command
 from bot.threads.thread import Comment, Thread
 from classifier.reading.read import shows_error
@@ -33,8 +35,7 @@ _CODE_SPAN = re.compile(r"`[^`\n]*`")
 _MARKUP = re.compile(r"^\*\*\S.*\*\*|\w `[^`']{1,500}`|`[^`']{1,500}` \w")
 
 
-@dataclass(frozen=True, slots=True)
-class SlashCommand:
+class SlashCommand(Struct, frozen=True):
     turns_off: bool = False
     for_login: str | None = None
     """The name in `/triage @name`, in lower case."""

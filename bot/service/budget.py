@@ -5,12 +5,17 @@ at a time for an installation, so nothing here has to be atomic.
 """
 
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from math import ceil
 
 import sqlalchemy as sa
 
+from bot.conversation.actions import Action
+from bot.github.update import Throttle
+from bot.service import metrics
 from bot.service.database import execute, read_fact, readings, scalar, write_fact, writes
-from bot.service.job import Job
+from bot.service.job import Job, NotNowError
 
 HOUR = 3600
 # GitHub wants a second between writes when there are many. One issue's few go out together.
@@ -23,64 +28,71 @@ COMMENTS_PER_SECOND_OF_REST = 100
 FREE_READINGS_PER_HOUR = 60
 
 
-class Budget:
-    def __init__(self, engine: sa.Engine, per_minute: int, per_hour: int) -> None:
-        self._engine = engine
-        self._per_hour = per_hour
-        self._burst = ceil(per_minute * BURST_SECONDS / 60)
-        self._burst_seconds = self._burst * 60 / per_minute
+@dataclass(frozen=True)
+class Budget(Throttle):
+    """One job's. It raises NotNowError for a long wait, so that the installation's others go on."""
 
-    def installation_wait(self, job: Job) -> float:
-        """Seconds until the installation may write again."""
-        its_writes = sa.select(writes.c.at).filter_by(installation=job.installation)
-        return _seconds_until(
-            read_fact(self._engine, f"paused {job.installation}"),
-            self._next_slot(its_writes, self._burst, self._burst_seconds),
-            self._next_slot(its_writes, self._per_hour, HOUR),
-        )
+    engine: sa.Engine
+    per_minute: int
+    per_hour: int
+    job: Job
+    is_still_mine: Callable[[], bool]
 
-    def issue_write_wait(self, job: Job) -> float:
-        """Seconds until the issue may be written to again."""
-        recent = (writes.c.installation == job.installation, writes.c.at > time.time() - HOUR)
-        left = self._per_hour - self._count(*recent)
-        allowed = max(int(left * ISSUE_SHARE), ISSUE_MINIMUM_WRITES)
-        its_writes = sa.select(writes.c.at).where(*recent, writes.c.issue == job.issue)
-        return _seconds_until(self._next_slot(its_writes, allowed, HOUR))
+    def before_start(self) -> None:
+        rest = sa.select(sa.func.max(readings.c.rests_until)).filter_by(issue=self.job.issue)
+        self._wait(scalar(self.engine, rest))
 
-    def issue_read_wait(self, job: Job) -> float:
-        """Seconds until the issue's thread may be read again."""
-        rest = sa.select(sa.func.max(readings.c.rests_until)).where(readings.c.issue == job.issue)
-        return _seconds_until(scalar(self._engine, rest))
-
-    def count_write(self, job: Job) -> None:
-        row = {"installation": job.installation, "issue": job.issue, "at": time.time()}
-        execute(self._engine, writes.insert().values(row))
-
-    def count_reading(self, job: Job, comments: int) -> None:
+    def before_read(self, comments: int) -> None:
         """Each reading past the free ones makes the next rest a second longer."""
-        now = time.time()
-        earlier = self._count(readings.c.issue == job.issue, readings.c.at > now - HOUR)
+        now, issue = time.time(), self.job.issue
+        earlier = self._count(readings.c.issue == issue, readings.c.at > now - HOUR)
         rest = comments // COMMENTS_PER_SECOND_OF_REST + max(earlier - FREE_READINGS_PER_HOUR, 0)
-        execute(
-            self._engine, readings.insert().values(issue=job.issue, at=now, rests_until=now + rest)
-        )
+        execute(self.engine, readings.insert().values(issue=issue, at=now, rests_until=now + rest))
 
-    def pause(self, job: Job, seconds: float) -> None:
+    def before_write(self, action: Action) -> None:
+        job = self.job
+        spent = self._count(self._own_writes, writes.c.at > time.time() - HOUR)
+        allowed = max(int((self.per_hour - spent) * ISSUE_SHARE), ISSUE_MINIMUM_WRITES)
+        self._wait(self._next_slot(allowed, HOUR, writes.c.issue == job.issue))
+        row = {"installation": job.installation, "issue": job.issue, "at": time.time()}
+        execute(self.engine, writes.insert().values(row))
+        if not self.is_still_mine():  # This machine stalled for so long that another took over.
+            raise NotNowError(0)
+        metrics.writes.labels(type(action).__name__).inc()
+
+    def pause(self, seconds: float) -> None:
         """Holds back every job of the same installation."""
-        write_fact(self._engine, f"paused {job.installation}", time.time() + seconds)
+        write_fact(self.engine, f"paused {self.job.installation}", time.time() + seconds)
 
-    def purge(self) -> None:
-        for table in (writes, readings):
-            execute(self._engine, table.delete().where(table.c.at < time.time() - HOUR))
+    @property
+    def _own_writes(self) -> sa.ColumnElement[bool]:
+        return writes.c.installation == self.job.installation
 
-    def _next_slot(self, times: sa.Select[float], count: int, seconds: float) -> float:
-        """The time from which one more fits, if only `count` may fall within any `seconds`."""
-        oldest = scalar(self._engine, times.order_by(sa.desc("at")).offset(count - 1).limit(1))
+    def _wait(self, issue_is_free: float) -> None:
+        burst = ceil(self.per_minute * BURST_SECONDS / 60)
+        installation_is_free = max(
+            read_fact(self.engine, f"paused {self.job.installation}"),
+            self._next_slot(burst, burst * 60 / self.per_minute),
+            self._next_slot(self.per_hour, HOUR),
+        )
+        now = time.time()
+        if issue_is_free > now or installation_is_free > now + BURST_SECONDS:
+            raise NotNowError(max(issue_is_free, installation_is_free) - now)
+        time.sleep(max(installation_is_free - now, 0))
+
+    def _next_slot(self, count: int, seconds: float, *only: sa.ColumnElement[bool]) -> float:
+        """The time from which one more write fits, if `count` may fall within any `seconds`."""
+        times = sa.select(writes.c.at).where(self._own_writes, *only).order_by(sa.desc("at"))
+        oldest = scalar(self.engine, times.offset(count - 1).limit(1))
         return oldest and oldest + seconds
 
     def _count(self, *conditions: sa.ColumnElement[bool]) -> float:
-        return scalar(self._engine, sa.select(sa.func.count()).where(*conditions))
+        return scalar(self.engine, sa.select(sa.func.count()).where(*conditions))
 
 
-def _seconds_until(*times: float) -> float:
-    return max(max(times) - time.time(), 0)
+BudgetFor = Callable[[Job, Callable[[], bool]], Budget]
+
+
+def purge_counts(engine: sa.Engine) -> None:
+    for table in (writes, readings):
+        execute(engine, table.delete().where(table.c.at < time.time() - HOUR))

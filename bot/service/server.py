@@ -46,7 +46,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     app = App(settings.api_url, settings.app_id, settings.private_key)
     with open_database(settings.database_url) as engine, _bind(host, port) as listener:
-        budget = Budget(engine, settings.writes_per_minute, settings.writes_per_hour)
+        budget = partial(Budget, engine, settings.writes_per_minute, settings.writes_per_hour)
         machines = Machines(engine, settings.takeover_seconds)
         machines.check_in()
         with Queue(engine, machines.me, Worker(app, budget, settings.index).run) as queue:
@@ -54,7 +54,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
             web = create_app(settings.webhook_secret, Inbox(queue.add, queue.probe))
             server = create_server(web, sockets=[listener], **WAITRESS_OPTIONS)
             log.info("Listening on http://%s:%d", *listener.getsockname()[:2])
-            with Upkeep(settings, engine, app, queue, machines, budget).running():
+            with Upkeep(settings, engine, app, queue, machines).running():
                 server.run()
 
 

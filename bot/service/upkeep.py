@@ -20,7 +20,7 @@ from bot.github.client import (
     UnavailableError,
 )
 from bot.service import metrics
-from bot.service.budget import HOUR, Budget
+from bot.service.budget import HOUR, purge_counts
 from bot.service.database import Machines, read_fact, write_fact
 from bot.service.queue import Queue
 from bot.service.settings import Settings
@@ -85,7 +85,6 @@ class Upkeep:
     app: App
     queue: Queue
     machines: Machines
-    budget: Budget
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -127,7 +126,7 @@ class Upkeep:
 
     def purge(self) -> None:
         self.queue.purge(datetime.now(UTC) - KEEP_JOBS)
-        self.budget.purge()
+        purge_counts(self.engine)
         self.machines.purge()
 
 

@@ -13,7 +13,6 @@ from weakref import WeakValueDictionary
 from cachetools import TTLCache
 
 from bot.config import ConfigError
-from bot.conversation.actions import Action
 from bot.github.app import App
 from bot.github.client import (
     GitHubError,
@@ -23,10 +22,10 @@ from bot.github.client import (
     UnauthorizedError,
     UnavailableError,
 )
-from bot.github.update import Throttle, update_thread
+from bot.github.update import update_thread
 from bot.package_index import SECONDS, IndexAccess, LookedUp
 from bot.service import metrics
-from bot.service.budget import BURST_SECONDS, HOUR, Budget
+from bot.service.budget import HOUR, Budget, BudgetFor
 from bot.service.job import Job, NotNowError
 from classifier.values.project import Project
 from classifier.values.report import Report
@@ -110,37 +109,9 @@ class JobsIndexAccess(IndexAccess):
 
 
 @dataclass(frozen=True)
-class _JobThrottle(Throttle):
-    """A job that must wait for its issue is put off, so that the installation's others go on."""
-
-    job: Job
-    budget: Budget
-    is_still_mine: Callable[[], bool]
-
-    def before_start(self) -> None:
-        self._wait(self.budget.issue_read_wait(self.job))
-
-    def before_read(self, comments: int) -> None:
-        self.budget.count_reading(self.job, comments)
-
-    def before_write(self, action: Action) -> None:
-        self._wait(self.budget.issue_write_wait(self.job))
-        self.budget.count_write(self.job)
-        if not self.is_still_mine():  # This machine stalled for so long that another took over.
-            raise NotNowError(0)
-        metrics.writes.labels(type(action).__name__).inc()
-
-    def _wait(self, for_issue: float) -> None:
-        for_installation = self.budget.installation_wait(self.job)
-        if for_issue or for_installation > BURST_SECONDS:
-            raise NotNowError(max(for_issue, for_installation))
-        time.sleep(for_installation)
-
-
-@dataclass(frozen=True)
 class Worker:
     app: App
-    budget: Budget
+    budget_for: BudgetFor
     index: IndexAccess | None = None
     background: BackgroundLookUps = field(default_factory=BackgroundLookUps)
 
@@ -161,13 +132,13 @@ class Worker:
         return successor
 
     def _attempt(self, job: Job, is_still_mine: Callable[[], bool]) -> tuple[str, Job | None]:
-        throttle = _JobThrottle(job, self.budget, is_still_mine)
+        budget = self.budget_for(job, is_still_mine)
         index = self.index and JobsIndexAccess(self.index.url, job=job, background=self.background)
         try:
-            throttle.before_start()
+            budget.before_start()
             me = self.app.login
             with self.app.client_for(job.installation) as client:
-                update_thread(client, job.address, me, throttle, index=index)
+                update_thread(client, job.address, me, budget, index=index)
         except NotNowError as not_now:
             log.info("%s: put off for %.0f s, for a limit or a look-up", job.address, not_now.wait)
             return "deferred", job.later(not_now.wait)
@@ -179,12 +150,12 @@ class Worker:
             return "api_retired", _retry(job)[1]
         except GitHubError as error:
             log.warning("%s: %s", job.address, error)
-            return self._after(job, error)
+            return self._after(job, error, budget)
         return "done", None
 
-    def _after(self, job: Job, error: GitHubError) -> tuple[str, Job | None]:
+    def _after(self, job: Job, error: GitHubError, budget: Budget) -> tuple[str, Job | None]:
         if isinstance(error, RateLimitedError):
-            self.budget.pause(job, max(error.wait, _pause_after(job)))
+            budget.pause(max(error.wait, _pause_after(job)))
             return _retry(job, error.wait)
         if isinstance(error, UnauthorizedError):
             self.app.forget_token(job.installation)

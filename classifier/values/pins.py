@@ -1,8 +1,9 @@
 """The releases that a repository's packaging files allow, which a fix must keep within."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from classifier.values.wording import code
 from knowledge_base.values.build import Build
@@ -12,8 +13,7 @@ from knowledge_base.values.platform import Platform
 _ANY_PYTHON = tuple(f"3.{minor}" for minor in range(8, 17))
 
 
-@dataclass(frozen=True, slots=True)
-class UnreadPin:
+class UnreadPin(Struct, frozen=True):
     file: str
     problem: str
     package: str | None = None
@@ -24,8 +24,7 @@ class UnreadPin:
         return f"{what} in {code(self.file)} cannot be read ({code(self.problem.rstrip('.'))})"
 
 
-@dataclass(frozen=True, slots=True)
-class DeclaredPins:
+class DeclaredPins(Struct, frozen=True):
     """Those of the default branch. An earlier release of the project may have had others."""
 
     requirements: tuple[str, ...] = ()

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from msgspec.structs import replace
 
@@ -13,7 +15,7 @@ JOB = Job("guid", 1, Address("acme/kernels", 1))
 @pytest.fixture
 def run(app, engine, issue):
     def run(job=JOB, per_hour=500, is_mine=lambda: True):
-        return Worker(app, Budget(engine, 60, per_hour)).run(job, is_mine)
+        return Worker(app, partial(Budget, engine, 60, per_hour)).run(job, is_mine)
 
     return run
 
