@@ -12,13 +12,14 @@ from classifier.advice.repair import combined_fixes
 from classifier.diagnose import diagnose_failures
 from classifier.doctor.examination import Examination
 from classifier.doctor.hosts import host_named
+from classifier.doctor.installation.distribution import CondaPackage
 from classifier.doctor.installation.inventory import Inventory
 from classifier.doctor.installation.site import Site
 from classifier.findings.block import as_facts
 from classifier.reading.environment.assemble import assemble_environment
 from classifier.values.diagnosis import Diagnosis, Fix
 from classifier.values.environment import Environment, Installed
-from classifier.values.failure import Clue, Failure
+from classifier.values.failure import Clue, Failure, Proof
 from classifier.values.plan import Install, InstallNative, Remove, Requirement, Step
 from knowledge_base.catalogue.builds import shipped_catalogue
 from knowledge_base.records.packages import package_named, record_name
@@ -116,12 +117,8 @@ def _published(site: Site) -> "LookUp":
 
 def _fitted(diagnosis: Diagnosis, failure: Failure, site: Site) -> list[Fix]:
     """Its fixes, in the light of what only the disk shows: who installed what, and from where."""
-    proof, need, conda, other = failure.proof, failure.need, site.inventory.conda_names, ""
-    holder = failure.distribution or ""
-    if proof:
-        other = (
-            proof.other if proof.clue is Clue.OVERWRITTEN else proof.provider_distribution
-        ) or ""
+    need, conda, holder = failure.need, site.inventory.conda_names, failure.distribution or ""
+    other = _other_package(failure.proof) or ""
 
     def written(text: str, *steps: Step) -> Fix:
         return Fix(text, CommandWriter(diagnosis.environment).script(steps), steps=steps)
@@ -144,29 +141,39 @@ def _fitted(diagnosis: Diagnosis, failure: Failure, site: Site) -> list[Fix]:
     elif failure.clue in (Clue.UNBOUND_NAME, Clue.UNLIKE_COPIES):
         # Nothing declares which releases go together, but the newest are tested with each other.
         fixes = [written(f"Upgrade `{name}`.", _upgrade(name, site)) for name in (holder, other)]
-    elif failure.library and not other and (step := _absent_requirements(holder, site.inventory)):
+    elif failure.library and not other and (step := _absent_requirements(holder, site)):
         # The solver's own installs are for this very library, so they stay first.
         is_solved = fixes and any(isinstance(each, Install) for each in fixes[0].steps)
         fixes.insert(bool(is_solved), written(f"Install what `{holder}` requires and lacks.", step))
     return [_from_its_origin(fix, site) for fix in fixes]
 
 
+def _other_package(proof: Proof | None) -> str | None:
+    """The one that is at fault, beside the one whose file fails."""
+    if proof and proof.clue is Clue.OVERWRITTEN:
+        return proof.other
+    return proof.provider_distribution if proof else None
+
+
 def _upgrade(name: str, site: Site) -> Step:
-    if (conda := site.inventory.conda_names.get(name)) and (
-        package := site.inventory.package(name)
-    ):
-        return InstallNative(PackageManager.CONDA, (f"{conda}>{package.version}",))
+    if isinstance(package := site.inventory.package(name), CondaPackage):
+        return InstallNative(PackageManager.CONDA, (f"{package.name}>{package.version}",))
     return Install((Requirement(name),), True, options=("--upgrade",))
 
 
-def _absent_requirements(name: str, inventory: Inventory) -> Step | None:
+def _absent_requirements(name: str, site: Site) -> Step | None:
     """conda splits a library over several packages, so there the indirect ones count too."""
+    inventory = site.inventory
     if name in inventory.conda_names:
         holders = inventory.conda_names.keys() & inventory.with_requirements([name])
         absent = [pin for pin in inventory.pins if pin.holder in holders and not pin.found]
         specs = tuple(dict.fromkeys(pin.package + pin.specifier for pin in absent))
         return InstallNative(PackageManager.CONDA, specs) if specs else None
-    absent = [pin for pin in inventory.pins if pin.holder == name and not pin.found]
+    # What a private wheel requires may be private too, and its name on an index a stranger's.
+    is_published = name in site.distributions and not site.provenance(site.distributions[name])
+    absent = [
+        pin for pin in inventory.pins if is_published and pin.holder == name and not pin.found
+    ]
     wanted = tuple(Requirement(e.package, e.specifier) for e in absent if not host_named(e.package))
     return Install(wanted, True) if wanted else None
 

@@ -175,8 +175,10 @@ def test_what_was_forced_out_of_conda_is_put_back_by_conda(lab):
 
 def test_a_requirement_that_is_absent_may_hold_the_missing_library(lab):
     lab.package("", links=[lab.library(lab.root / "libparts.so.5", "")])
-    lab.distribution("demo", "1", "demo/_native.so", requires=["demo-parts>=5"])
+    metadata = lab.distribution("demo", "1", "demo/_native.so", requires=["demo-parts>=5"])
     assert plan(lab.examine()).fixes[0].command == 'python -m pip install "demo-parts>=5"'
+    lab.write(metadata / "direct_url.json", '{"url": "file:///wheels/demo-1-py3-none-any.whl"}')
+    assert "demo-parts" not in str(plan(lab.examine()).diagnoses[0].fixes)
 
 
 @pytest.mark.parametrize("loss", ["cut short", "uninstalled with a twin", "slimmed"])
