@@ -45,7 +45,9 @@ def lost_files(holders: Collection[str], site: Site) -> Iterator[Failure]:
     Single files are often deleted on purpose, to make an image smaller."""
     for name in filter(site.distributions.__contains__, holders):
         distribution = site.distributions[name]
-        for path in distribution.libraries:
+        # Other packagers rename and drop files after the record was written.
+        is_true = distribution.is_pips and not site.inventory.is_condas(distribution)
+        for path in distribution.libraries if is_true else ():
             top = site.package_of(path).root
             if path.is_file():
                 is_short = path.stat().st_size < (distribution.recorded_size(path) or 0)

@@ -61,6 +61,12 @@ class InstalledDistribution:
     def home(self) -> Path:
         return self.folder.parent
 
+    @cached_property
+    def own_file(self) -> str:
+        """The path of one that differs with each installer."""
+        name = "RECORD" if self.folder.suffix == ".dist-info" else "PKG-INFO"
+        return f"{self.folder.as_posix()}/{name}"
+
     @property
     def installer(self) -> str:
         return self._text("INSTALLER").strip()
@@ -236,12 +242,10 @@ class CondaPackage(msgspec.Struct, dict=True):
                     yield InstalledDistribution(folder).name
 
     def has_installed(self, distribution: InstalledDistribution) -> bool:
-        is_wheel = distribution.folder.suffix == ".dist-info"
-        file = f"{distribution.folder.as_posix()}/{'RECORD' if is_wheel else 'PKG-INFO'}"
-        if (size := self._sizes.get(file)) is None:
+        if (size := self._sizes.get(distribution.own_file)) is None:
             return False
         # pip writes the same folder when it installs the same release again.
-        path = Path(file)
+        path = Path(distribution.own_file)
         return not distribution.is_pips or (path.is_file() and size in (path.stat().st_size, 0))
 
     def recorded_size(self, path: Path) -> int | None:
