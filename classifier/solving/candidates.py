@@ -9,6 +9,7 @@ from itertools import chain
 from knowledge_base.catalogue.builds.fit import Surroundings, is_made_for
 from knowledge_base.records.packages import package_named
 from knowledge_base.values.build import Answer, Build, Depth
+from knowledge_base.values.platform import LINUX_X86_64
 from knowledge_base.values.versions import minor_of, release_numbers, version_key
 
 # A usual build needs no other index, which is worth a move of this many more series.
@@ -39,7 +40,8 @@ class Candidates:
             releases = self.releases(present, distribution)
             # Another distribution of the project matters only where it is for other hardware.
             is_own = host or distribution == present.distribution
-            if not (is_own or any(release.variant for release in releases)):
+            usual = () if is_own else self.around.source.builds(distribution, LINUX_X86_64)
+            if not (is_own or any(release.variant for release in usual)):
                 continue
             releases = self.examine(nearest(releases, present.version))
             builds = self._beside(host, releases) if host else self._by_variant(present, releases)
@@ -84,14 +86,17 @@ class Candidates:
         yield from (b for _, b in ranked if is_usual or b.variant != present.variant)
 
     def _beside(self, host: Build, releases: Sequence[Build]) -> Iterator[Build]:
-        """Those that were made for the host, then those that merely load with it."""
-        later, loading, series = [], [], minor_of(host.version)
+        """Those that were made for the host, then those that merely load with it, or may."""
+        later, loading, unjudged, series = [], [], [], minor_of(host.version)
         for release in releases if host.version else ():
             # There are thousands of files on release pages, so most are passed over by their names.
             if release.url and minor_of(release.built_for or host.version) != series:
                 continue
             for build in (*self.around.source.variants(release, host), release):
-                if self.around.goes_with(build, host) is not Answer.YES:
+                answer = self.around.goes_with(build, host)
+                if answer is Answer.UNKNOWN and is_beyond_judging(build):
+                    unjudged.append(build)
+                if answer is not Answer.YES:
                     continue
                 if not is_made_for(build, host):
                     loading.append(build)
@@ -102,6 +107,12 @@ class Candidates:
         yield from later
         loading = _likeliest_first(loading, host)
         yield from sorted(loading, key=lambda build: _may_be_for_a_later(build, host))
+        yield from unjudged
+
+
+def is_beyond_judging(build: Build) -> bool:
+    """Whether its files were read, but its host's exports on that system never were."""
+    return bool(build.files) and build.depth is Depth.BINARIES and build.loads_with is None
 
 
 def is_same(build: Build, other: Build) -> bool:

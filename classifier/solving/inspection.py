@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 from classifier.evidence.evidence import Evidence, Inspection
 from classifier.evidence.subject import Location
@@ -14,7 +14,7 @@ from classifier.values.failure import Stage
 from knowledge_base.catalogue.builds.source import BuildSource
 from knowledge_base.lazy import cached_property
 from knowledge_base.records.libraries import LibraryRole, library_named
-from knowledge_base.records.packages import is_host, package_named
+from knowledge_base.records.packages import is_host, package_named, record_name
 from knowledge_base.values.build import Answer, Build, BuildNeed, Depth, Origin
 from knowledge_base.values.need import (
     GpuCode,
@@ -28,11 +28,15 @@ from knowledge_base.values.need import (
     VersionCheck,
 )
 from knowledge_base.values.specifiers import admits, same_version
-from knowledge_base.values.versions import minor_text, version_key
+from knowledge_base.values.versions import minor_text, numbers_of, version_key
 
 _IMPORT = re.compile(r"\b(?:from|import) ([a-z]\w{2,40})")
 _SYSTEM = (Interface.GLIBC, Interface.GLIBCXX, Interface.MACOS, Interface.WINDOWS)
 _OF_MACOS = ("/usr/lib/", "/System/")
+# lld writes this as its version, whichever runtime the file was built for.
+_ANY_LLD = ">=14.0"
+# What its compiler builds crashes in any earlier runtime's `std::mutex`.
+_BREAKING_RUNTIME = ">=14.40"
 _ELSEWHERE = (Location.CHECKOUT, Location.CACHE, Location.CONDA, Location.BUNDLE, Location.SYSTEM)
 
 
@@ -63,7 +67,7 @@ class _Inspector(Installation):
     def is_enough(self) -> bool:
         """Whether the failing build was read as far as this kind of failure needs."""
         evidence, need, needer = self.evidence, self.evidence.failure.need, self.needer
-        if not self.modules or (needer and needer.url):
+        if not self.suspects or (needer and needer.url):
             return True
         if isinstance(need, VersionCheck) and needer and needer.level("numpy"):
             return True
@@ -147,10 +151,27 @@ class _Inspector(Installation):
                 return declared
         if isinstance(need, SymbolNeed) and provider:
             return replace(need, package=provider.distribution)
-        macos, expected_in = needer.level(Interface.MACOS), self.evidence.failure.provider or ""
-        if isinstance(need, SymbolNeed) and macos and expected_in.startswith(_OF_MACOS):
-            return Level(Interface.MACOS, macos)
-        return need
+        if not isinstance(need, SymbolNeed):
+            return need
+        if (self.evidence.failure.provider or "").startswith(_OF_MACOS):
+            # The release may have another wheel for a later macOS, which the loader then names.
+            built_for = numbers_of(self.evidence.failure.built_for_macos)
+            macos = f">={built_for}" if built_for else needer.level(Interface.MACOS)
+            level = Level(Interface.MACOS, macos or "")
+            return need if not macos or around.meets(level, needer) is Answer.YES else level
+        having = (
+            pin for pin, one in self._unlisted() if self.source.exports(one, need) is Answer.YES
+        )
+        return next(having, need)
+
+    def _unlisted(self) -> Iterator[tuple[Requires, Build]]:
+        """The likely providers of which the report gives no release, each with the one to have."""
+        platform, listed = self.evidence.platform, self.evidence.environment.version_of
+        needs = (one for one in self.likely_providers if not listed(record_name(one.package)))
+        for need in islice(needs, MOST_PROVIDERS):
+            builds = self.source.builds(need.package, platform)
+            admitted = [one for one in builds if admits(need.specifier, one.version)]
+            yield from zip([need], self.source.read(admitted[-1:], Depth.FILE_NAMES), strict=False)
 
     def _hosts_with_a_file(self, needer: Build) -> Iterator[Requires]:
         """Where the missing file is named for the host's release, the newest that has one."""
@@ -164,9 +185,13 @@ class _Inspector(Installation):
 
     def _absent(self, needer: Build, need: BuildNeed | None) -> Iterator[Build]:
         if isinstance(need, LibraryNeed) and need.name and not library_named(need.name):
-            for part in self.parts_of(needer, needer.distribution):
-                is_listed = self.around.installed(part.distribution)
-                if not is_listed and part.folder_of(need.name) is not None:
+            required = (build for _, build in self._unlisted())
+            parts = {
+                one.distribution: one
+                for one in (*required, *self.parts_of(needer, needer.distribution))
+            }
+            for name, part in parts.items():
+                if not self.around.installed(name) and part.folder_of(need.name) is not None:
                     yield part
 
     def _at_fault(self, needer: Build, need: BuildNeed | None) -> Build | None:
@@ -182,7 +207,8 @@ class _Inspector(Installation):
         imported = list(dict.fromkeys(_IMPORT.findall(self.evidence.lowered)))[:MOST_PROVIDERS]
         named = chain.from_iterable(map(self.candidates, imported))
         read = (self.read(one, Depth.FILE_NAMES) for one in named if one.version)
-        wanted = needer.level(Interface.MSVC) or ""
+        linked = needer.level(Interface.MSVC)
+        wanted = _BREAKING_RUNTIME if linked in (None, _ANY_LLD) else str(linked)
         for build in chain(self.around.builds.values(), read):
             brought = build.offers.levels.get(Interface.MSVC)
             if (
@@ -193,7 +219,7 @@ class _Inspector(Installation):
                 yield build
 
     def _for_this_machine(self) -> Iterator[Build]:
-        for part in self.suspects[:MOST_PROVIDERS]:
+        for part in self.suspects[:MOST_PROVIDERS] if self.modules else ():
             if part.version and part.origin is Origin.INDEX:
                 builds = self.source.builds(part.distribution, self.evidence.platform)
                 if not any(same_version(one.version, part.version) for one in builds):

@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 
 from classifier.evidence.evidence import Evidence
 from classifier.evidence.installed import installed_build
+from classifier.solving.mismatch import topic_of
 from classifier.solving.situation import surroundings
 from classifier.values.environment import Installed
 from knowledge_base.catalogue.builds.fit import Surroundings
@@ -53,10 +54,20 @@ class Installation:
             return failure.object
         return failure.library if is_named else None
 
-    @property
+    @cached_property
     def suspects(self) -> list[Installed]:
-        """The distributions that the failing package may be."""
-        return self.candidates(self.modules[0]) if self.modules else []
+        """The distributions that the failing package may be, the likeliest first."""
+        listed = self.evidence.environment.installed
+        if not self.modules:
+            # Windows may name nothing but an extension module.
+            name = canonicalize_name(self._bare_module)
+            holders = (one for one in listed.values() if self._is_catalogued_with_the_file(one))
+            named = (one for key, one in listed.items() if name.startswith(f"{key}-"))
+            own = (listed.get(one, Installed(one)) for one in self.own)
+            return [*holders, *named, *own] if name else []
+        # A top-level extension module is often its importer's, under an unrelated name.
+        importers = (one for module in self.modules[1:2] for one in self.candidates(module))
+        return [*self.candidates(self.modules[0]), *(one for one in importers if one.version)]
 
     @cached_property
     def published(self) -> Build | None:
@@ -80,43 +91,67 @@ class Installation:
 
     @cached_property
     def importers(self) -> list[Build]:
-        """The listed packages that run it or that it is a part of, with their requirements."""
-        listed = self.evidence.environment.installed
-        names = (one for module in self.modules[1:] for one in self.candidates(module)[:1])
-        part = self.needer.distribution if self.needer else ""
+        """The packages that run it or that it is a part of, with their requirements."""
+        listed, part = (
+            self.evidence.environment.installed,
+            self.needer.distribution if self.needer else "",
+        )
+        running = [one for module in self.modules[1:] for one in self.candidates(module)[:1]]
         parents = (one for name, one in listed.items() if name in self.own or part.startswith(name))
-        others = {one.distribution: one for one in (*names, *parents) if _is_readable(one)}
+        others = {one.distribution: one for one in (*running, *parents)}
         others.pop(part, None)
-        return [*self._holders[1:], *(self.read(one, Depth.METADATA) for one in others.values())]
+        found = self._holders[1:]
+        for name, one in others.items():
+            if one.version and (
+                not is_host(name) or isinstance(self.evidence.failure.need, Requires)
+            ):
+                found.append(self.read(one, Depth.METADATA))
+            elif part.startswith(name) and "==" in (
+                self.read(one, Depth.METADATA).pin_on(part) or ""
+            ):
+                # Its release is not given, but each pins its own part, so they move together.
+                pin = Requires(part, f"=={(self.needer and self.needer.version) or 0}")
+                found.append(Build(name, "", self.evidence.platform).needing(requires=(pin,)))
+        return found
 
     @cached_property
     def around(self) -> Surroundings:
         """With the files of the packages that may have what the needer links to."""
-        needer, listed = self.needer, self.evidence.environment.installed
-        around = self._stated.including(*self.importers, *filter(None, [needer]))
+        listed = self.evidence.environment.installed
+        around = self._stated.including(*self.importers, *filter(None, [self.needer]))
+        likely = (listed.get(record_name(need.package)) for need in self.likely_providers)
+        providers = [one for one in likely if one and one.version][:MOST_PROVIDERS]
+        return around.including(*(self.read(one, Depth.FILE_NAMES) for one in providers))
+
+    @cached_property
+    def likely_providers(self) -> list[Requires]:
+        """The needer's requirements, hosts aside, that may bring a library that it links to."""
+        needer, around = self.needer, self._stated
         outside = list(filter(_may_be_a_packages, needer.needs.libraries)) if needer else []
-        if not (needer and outside):
-            return around
-        likely = (
-            listed.get(record_name(need.package))
-            for need in needer.requires_on(around.python)
+        return [
+            need
+            for need in (needer.requires_on(around.python) if needer and outside else ())
+            if needer and not is_host(need.package)
             if "==" in need.specifier
             or around.meets(need, needer) is Answer.NO
             or need.package.startswith(needer.distribution)
             or any(is_named_like(need.package, library) for library in outside)
-        )
-        providers = [one for one in likely if one and _is_readable(one)][:MOST_PROVIDERS]
-        return around.including(*(self.read(one, Depth.FILE_NAMES) for one in providers))
+        ]
 
     def candidates(self, module: str) -> list[Installed]:
         """The listed distributions that are named after it, or else the one of its very name."""
         name, listed = canonicalize_name(module), self.evidence.environment.installed
         record = package_of(f"/site-packages/{module}/")
         exact = record.name if record else name
-        alike = [one for key, one in listed.items() if key != exact and _is_named_after(key, name)]
-        if exact in listed:
-            return [listed[exact], *alike]
-        return alike or [Installed(one) for one in dict.fromkeys((exact, *self.own))]
+        # Many distributions can share a namespace such as `google`, and the next folder tells.
+        inner = re.search(rf"\b{re.escape(module)}/(\w+)/", self._path)
+        folder = canonicalize_name(inner[1]) if inner else exact
+        alike = [key for key in listed if key != exact and _is_named_after(key, name)]
+        alike.sort(key=lambda key: folder not in key)
+        if exact in listed or alike:
+            return [listed[key] for key in (exact, *alike) if key in listed]
+        loose = (one for key, one in listed.items() if key == folder or _abbreviates(name, key))
+        return [*loose, *map(Installed, dict.fromkeys((exact, *self.own)))]
 
     def read(self, installed: Installed, depth: Depth) -> Build:
         """Only a release from an index is looked up: nothing else is what the index has."""
@@ -135,14 +170,16 @@ class Installation:
 
     def holds(self, build: Build) -> bool:
         """Whether it has the failing module and file."""
-        path, module = self.evidence.failure.needed_by or "", self.modules[0]
-        if any(path.endswith(f"-packages/{one}") for one in build.offers.libraries):
+        if any(self._path.endswith(f"-packages/{one}") for one in build.offers.libraries):
             return True  # A plug-in may lie in a folder that is no module.
-        record = package_named(build.distribution)
-        is_recorded = record is not None and record is package_of(f"/site-packages/{module}/")
-        if not (module in build.offers.modules or (is_recorded and build.files)):
-            return False
-        return not self.file or stem_of(self.file) in map(stem_of, build.files)
+        for module in self.modules[:1]:
+            record = package_named(build.distribution)
+            is_recorded = record is not None and record is package_of(f"/site-packages/{module}/")
+            if not (module in build.offers.modules or (is_recorded and build.files)):
+                return False
+        # A wheel's private copies of other projects' libraries are not among its files.
+        is_unlisted = not self.file or library_name(self.file).copy_hash
+        return bool(is_unlisted) or stem_of(self.file) in map(stem_of, build.files)
 
     def parts_of(self, build: Build, module: str) -> Iterator[Build]:
         """The distributions of its own project that it or an extra pins, as listed or as pinned."""
@@ -155,6 +192,18 @@ class Installation:
                 yield self.read(part, Depth.FILE_NAMES)
 
     @cached_property
+    def _path(self) -> str:
+        return (self.evidence.failure.needed_by or "").replace("\\", "/")
+
+    @property
+    def _bare_module(self) -> str:
+        return self._path if self._path.isidentifier() else ""
+
+    def _is_catalogued_with_the_file(self, installed: Installed) -> bool:
+        build = installed_build(self.evidence.catalogue, installed, self.evidence.platform)
+        return stem_of(self._bare_module) in map(stem_of, build.files)
+
+    @cached_property
     def _stated(self) -> Surroundings:
         return replace(surroundings(self.evidence), source=self.source)
 
@@ -165,7 +214,9 @@ class Installation:
             build = self.read(installed, Depth.FILE_NAMES)
             if self.holds(build):
                 return [build]
-            parts = self.parts_of(build, self.modules[0]) if installed.version else ()
+            parts = (
+                self.parts_of(build, self.modules[0]) if installed.version and self.modules else ()
+            )
             if inner := next(filter(self.holds, parts), None):
                 return [inner, build]
         known = self.evidence.installed_package
@@ -181,7 +232,7 @@ class Installation:
             for name in (evidence.environment.installed if failure.shape == "searched" else ())
             for build in evidence.catalogue.builds(name, LINUX_X86_64)[-1:]
             for need in build.needs.libraries
-            if need.use is Use.RUN and stem_of(need.name) == stem_of(failure.library)
+            if need.use is Use.RUN and topic_of(need) == topic_of(LibraryNeed(failure.library))
         }
         return [*modules] if len(modules) == 1 else []
 
@@ -205,8 +256,12 @@ def _is_named_after(distribution: str, name: str) -> bool:
     return distribution.startswith(f"{name}-") or distribution in (f"py{name}", f"python-{name}")
 
 
-def _is_readable(package: Installed) -> bool:
-    return bool(package.version) and not is_host(package.distribution)
+def _abbreviates(module: str, distribution: str) -> bool:
+    """As `pywt` does `pywavelets`, `sklearn` `scikit-learn`, and `_dlib_pybind11` `dlib`."""
+    letters = iter(distribution)
+    is_shorter = module[0] == distribution[0] and all(letter in letters for letter in module)
+    is_within = module in distribution or distribution in module.split("-")
+    return len(module) > 2 and (is_shorter or is_within)
 
 
 def _may_be_a_packages(library: LibraryNeed) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from classifier.solving.candidates import is_beyond_judging
 from knowledge_base.catalogue.builds.fit import Surroundings
 from knowledge_base.lazy import cached_property
 from knowledge_base.records.gpus import level_of
@@ -81,7 +82,8 @@ class Mismatch:
             return pairing is Answer.YES and self.is_with_its_host
         if needer is self.needer:
             return pairing is not Answer.NO
-        return pairing is Answer.YES or not needer.host
+        is_open = pairing is Answer.UNKNOWN and is_beyond_judging(needer)
+        return pairing is Answer.YES or is_open or not needer.host
 
     def unmet(self, build: Build, around: Surroundings) -> Iterator[BuildNeed]:
         """But for what the machine did not offer before either, and nobody complains of."""
@@ -97,6 +99,8 @@ class Mismatch:
         is_kept = build is self.needer
         if is_kept and not (isinstance(need, GpuSupport) or need == Level(topic_of(need))):
             return around.meets(need, build)
+        if topic_of(need) == Interface.MACOS and build.depth < Depth.BINARIES:
+            return Answer.UNKNOWN  # A wheel's tag can understate it.
         alike = [own for own in build.needs_on(around.python) if topic_of(own) == topic_of(need)]
         if alike:
             return Answer.of_all(around.meets(own, build) for own in alike)

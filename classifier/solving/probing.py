@@ -33,6 +33,9 @@ def examined(
         nearer = source.read(releases[:MOST_DESCRIBED], Depth.METADATA)
         if present is not mismatch.needer:
             return nearer
+        if not present.host:  # An installer leaves a release that is there, whichever wheel it is.
+            own = present.distribution, present.version
+            nearer = [one for one in nearer if (one.distribution, one.version) != own]
         staying = (None, mismatch.provider, host)
         admitted = [
             one
@@ -48,7 +51,9 @@ def examined(
 
     # A release usually needs one runtime on all systems, and the catalogue has read Linux's.
     is_a_runtime = isinstance(need, LibraryNeed) and level_of(need.name or "")
-    twins = source.builds(present.distribution, LINUX_X86_64) if is_a_runtime else ()
+    twins = (
+        source.builds(admitted[0].distribution, LINUX_X86_64) if is_a_runtime and admitted else ()
+    )
     likely = {one.version for one in twins if one.depth is Depth.BINARIES and passes(one)}
     hinted = read([one for one in admitted if one.version in likely][:1])
     return hinted if any(map(passes, hinted)) else probed(admitted, present.version, read, passes)

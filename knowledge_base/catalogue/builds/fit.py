@@ -106,11 +106,9 @@ class Surroundings:
                     for one in self._related_to(build)
                     if one.folder_of(name) is not None or _ships_other_version(one, name)
                 )
-                return (
-                    self._owner_of(name)
-                    or next(shipping, None)
-                    or (self.provider_of(level, build) if level else None)
-                )
+                if (found := self._owner_of(name) or next(shipping, None)) or not level:
+                    return found
+                return self.provider_of(level, build) or self._host_for_other_hardware(build)
         return None
 
     def goes_with(self, build: Build, provider: Build) -> Answer:
@@ -171,10 +169,19 @@ class Surroundings:
         """A library that is numbered as its runtime is comes with that level of the runtime."""
         if not (level := level_of(library)):
             return Answer.UNKNOWN
-        host = self.installed(build.host)
-        kinds = {one.variant.hardware for one in (build, host) if one and one.variant}
-        is_for_a_gpu = build.variant and build.variant.is_for_a_gpu
-        return Answer.NO if is_for_a_gpu and len(kinds) > 1 else self.meets(level, build)
+        return Answer.NO if self._host_for_other_hardware(build) else self.meets(level, build)
+
+    def _host_for_other_hardware(self, build: Build) -> Build | None:
+        """A build for a GPU takes that GPU's runtime from its host."""
+        host, own = self.installed(build.host), build.variant
+        is_other = (
+            own
+            and own.is_for_a_gpu
+            and host
+            and host.variant
+            and host.variant.hardware is not own.hardware
+        )
+        return host if is_other else None
 
     def _owner_of(self, library: str) -> Build | None:
         known = library_named(library)
