@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from packaging.utils import canonicalize_name
 
 from classifier.advice.commands import CommandWriter
+from classifier.evidence.subject import Location, location_of
 from classifier.solving.downloads import Downloads, Fault, PublishedFile
 from classifier.values.diagnosis import BrokenRelease, Certainty, Diagnosis, Fix, RankedCause
 from classifier.values.environment import Environment
@@ -136,6 +137,16 @@ def _fix(download: PublishedFile, fault: Fault, downloads: Downloads) -> Fix:
         steps = (Install((Requirement(downloads.project, f"=={release.tag}"),), True),)
         command = CommandWriter(downloads.diagnosis.environment).script(steps)
         return Fix(f"Install the wheel {which}.", command, names_builds=True, steps=steps)
+    if location_of(
+        downloads.diagnosis.failures[0].needed_by or ""
+    ) is Location.SITE_PACKAGES and not asset.filename.endswith(".whl"):
+        # A package's own installer fetches such a file, as npm does an add-on.
+        action = (
+            "Install the package again, for"
+            if position == theirs
+            else f"Install release {tag} of the package, for"
+        )
+        return Fix(f"{action} {code(asset.filename)}, which fits this machine.", names_builds=True)
     unknown = _LEVELS.keys() & entry.levels.keys() - downloads.levels.keys()
     unsure = [f"{_LEVELS[key]} {entry.levels[key]}" for key in sorted(unknown)]
     runs = f"It needs {', '.join(unsure)}." if unsure else "It runs there."

@@ -167,7 +167,11 @@ class _Inspector(Installation):
     def _unlisted(self) -> Iterator[tuple[Requires, Build]]:
         """The likely providers of which the report gives no release, each with the one to have."""
         platform, listed = self.evidence.platform, self.evidence.environment.version_of
-        needs = (one for one in self.likely_providers if not listed(record_name(one.package)))
+        needs = (
+            one
+            for one in self.likely_providers(self.needer)
+            if not listed(record_name(one.package))
+        )
         for need in islice(needs, MOST_PROVIDERS):
             builds = self.source.builds(need.package, platform)
             admitted = [one for one in builds if admits(need.specifier, one.version)]

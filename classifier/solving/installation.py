@@ -60,11 +60,10 @@ class Installation:
         listed = self.evidence.environment.installed
         if not self.modules:
             # Windows may name nothing but an extension module.
-            name = canonicalize_name(self._bare_module)
-            holders = (one for one in listed.values() if self._is_catalogued_with_the_file(one))
+            name = canonicalize_name(self._path) if self._path.isidentifier() else ""
             named = (one for key, one in listed.items() if name.startswith(f"{key}-"))
             own = (listed.get(one, Installed(one)) for one in self.own)
-            return [*holders, *named, *own] if name else []
+            return [*named, *own] if name else []
         # A top-level extension module is often its importer's, under an unrelated name.
         importers = (one for module in self.modules[1:2] for one in self.candidates(module))
         return [*self.candidates(self.modules[0]), *(one for one in importers if one.version)]
@@ -92,49 +91,49 @@ class Installation:
     @cached_property
     def importers(self) -> list[Build]:
         """The packages that run it or that it is a part of, with their requirements."""
-        listed, part = (
-            self.evidence.environment.installed,
-            self.needer.distribution if self.needer else "",
-        )
-        running = [one for module in self.modules[1:] for one in self.candidates(module)[:1]]
+        needer, listed = self.needer or Build("", ""), self.evidence.environment.installed
+        part, found = needer.distribution, self._holders[1:]
+        running = (one for module in self.modules[1:] for one in self.candidates(module)[:1])
         parents = (one for name, one in listed.items() if name in self.own or part.startswith(name))
-        others = {one.distribution: one for one in (*running, *parents)}
-        others.pop(part, None)
-        found = self._holders[1:]
-        for name, one in others.items():
-            if one.version and (
-                not is_host(name) or isinstance(self.evidence.failure.need, Requires)
-            ):
-                found.append(self.read(one, Depth.METADATA))
-            elif part.startswith(name) and "==" in (
-                self.read(one, Depth.METADATA).pin_on(part) or ""
-            ):
-                # Its release is not given, but each pins its own part, so they move together.
-                pin = Requires(part, f"=={(self.needer and self.needer.version) or 0}")
-                found.append(Build(name, "", self.evidence.platform).needing(requires=(pin,)))
+        is_a_range = isinstance(self.evidence.failure.need, Requires)
+        for name, one in {one.distribution: one for one in (*running, *parents)}.items():
+            is_wanted = (is_a_range or not is_host(name)) if one.version else part.startswith(name)
+            if name == part or not is_wanted:
+                continue
+            build = self.read(one, Depth.METADATA)
+            if one.version:
+                found.append(build)
+            elif "==" in (build.pin_on(part) or ""):
+                # Whichever release it is, it pins the installed part, and no published other.
+                pin = Requires(part, f"=={needer.version or 0}")
+                found.append(Build(name, "", build.platform).needing(requires=(pin,)))
         return found
 
     @cached_property
     def around(self) -> Surroundings:
         """With the files of the packages that may have what the needer links to."""
-        listed = self.evidence.environment.installed
+        listed, needs = self.evidence.environment.installed, self.likely_providers(self.needer)
         around = self._stated.including(*self.importers, *filter(None, [self.needer]))
-        likely = (listed.get(record_name(need.package)) for need in self.likely_providers)
-        providers = [one for one in likely if one and one.version][:MOST_PROVIDERS]
-        return around.including(*(self.read(one, Depth.FILE_NAMES) for one in providers))
+        for _ in ("its own requirements", "theirs"):
+            likely = (listed.get(record_name(need.package)) for need in needs)
+            providers = [one for one in likely if one and one.version][:MOST_PROVIDERS]
+            read = [self.read(one, Depth.FILE_NAMES) for one in providers]
+            around = around.including(*read)
+            needs = [need for build in read for need in self.likely_providers(build)]
+        return around
 
-    @cached_property
-    def likely_providers(self) -> list[Requires]:
-        """The needer's requirements, hosts aside, that may bring a library that it links to."""
-        needer, around = self.needer, self._stated
-        outside = list(filter(_may_be_a_packages, needer.needs.libraries)) if needer else []
+    def likely_providers(self, build: Build | None) -> list[Requires]:
+        """Its requirements, hosts aside, that may bring a library to which the needer links."""
+        libraries = self.needer.needs.libraries if self.needer else ()
+        if not (build and (outside := list(filter(_may_be_a_packages, libraries)))):
+            return []
         return [
             need
-            for need in (needer.requires_on(around.python) if needer and outside else ())
-            if needer and not is_host(need.package)
-            if "==" in need.specifier
-            or around.meets(need, needer) is Answer.NO
-            or need.package.startswith(needer.distribution)
+            for need in build.requires_on(self._stated.python)
+            if not is_host(need.package)
+            if need.specifier.startswith(("==", "~="))
+            or self._stated.meets(need, build) is Answer.NO
+            or need.package.startswith(build.distribution)
             or any(is_named_like(need.package, library) for library in outside)
         ]
 
@@ -195,14 +194,6 @@ class Installation:
     def _path(self) -> str:
         return (self.evidence.failure.needed_by or "").replace("\\", "/")
 
-    @property
-    def _bare_module(self) -> str:
-        return self._path if self._path.isidentifier() else ""
-
-    def _is_catalogued_with_the_file(self, installed: Installed) -> bool:
-        build = installed_build(self.evidence.catalogue, installed, self.evidence.platform)
-        return stem_of(self._bare_module) in map(stem_of, build.files)
-
     @cached_property
     def _stated(self) -> Surroundings:
         return replace(surroundings(self.evidence), source=self.source)
@@ -248,7 +239,7 @@ def is_named_like(package: str, need: object) -> bool:
         return False
     known, stem = library_named(need.name), re.split(r"[._]", library_name(need.name).family)[0]
     names = (stem, f"py{stem}", known.record.title.lower() if known else None)
-    return package.partition("-")[0] in names
+    return not set(package.split("-")).isdisjoint(names)
 
 
 def _is_named_after(distribution: str, name: str) -> bool:

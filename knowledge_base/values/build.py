@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, StrEnum
+from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -183,12 +184,14 @@ class Build(Struct, frozen=True, omit_defaults=True):
 
     def folder_of(self, library: str) -> str | None:
         """The folder inside site-packages in which it installs a library of that file name."""
-        wanted = library.lower() if library.lower().endswith(".dll") else None
-        for path in self.offers.libraries:
-            folder, _, name = path.rpartition("/")
-            if name == library or name.lower() == wanted:
-                return folder
-        return None
+        is_a_dll = library.lower().endswith(".dll")
+        return _folders(self.offers.libraries).get(library.lower() if is_a_dll else library)
+
+
+@lru_cache(maxsize=1024)
+def _folders(paths: tuple[str, ...]) -> dict[str, str]:
+    parts = (path.rpartition("/") for path in reversed(paths))
+    return {name.lower() if name.lower().endswith(".dll") else name: at for at, _, name in parts}
 
 
 def build_order(build: Build) -> tuple[object, ...]:

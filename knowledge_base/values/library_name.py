@@ -40,7 +40,7 @@ class LibraryName(Struct, frozen=True):
     @property
     def family(self) -> str:
         """The stem in lower case and without a release: `llvm` of `libLLVM-15.so.1`."""
-        return _RELEASE.sub("", self.stem.lower())
+        return _family(self.stem)
 
     def is_other_version_of(self, other: "LibraryName") -> bool:
         """Whether both name one library, with numbers that cannot stand for each other.
@@ -52,6 +52,11 @@ class LibraryName(Struct, frozen=True):
             return self.family not in (self.stem.lower(), other.stem.lower())
         ours, theirs = (name.abi.split(".") if name.abi else [] for name in (self, other))
         return any(one != another for one, another in zip(ours, theirs, strict=False))
+
+
+@lru_cache(maxsize=4096)
+def _family(stem: str) -> str:
+    return _RELEASE.sub("", stem.lower())
 
 
 @lru_cache(maxsize=4096)

@@ -297,6 +297,12 @@ def test_assets_for_other_processors_do_not_crowd_out_the_reporters(published, a
     assert BROKEN in answer(error(NO_LIBRARY, "zap 1.2.0, at line 386 of my script"))
 
 
+def test_an_add_on_is_installed_with_its_package_and_not_downloaded(published, answer):
+    line = TOO_NEW.replace("./zap)", "/app/node_modules/zap/build/zap.node)")
+    comment = answer(error(line.replace("./zap", "Error"), "zap 1.6.0 on Ubuntu 20.04"))
+    assert "**Fix:** Install release `v1.9.0` of the package" in comment
+
+
 def test_an_older_macos_gets_the_last_release_that_was_built_for_it(repository, answer, tmp_path):
     for tag, macos in (("v1.0.0", "11.0"), ("v1.1.0", "12.0"), ("v1.2.0", "14.0")):
         program = compile_macho(tmp_path / "zap", ALONE, macos=macos)

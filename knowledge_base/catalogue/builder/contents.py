@@ -40,7 +40,9 @@ TEXT = re.compile(
     r"^[^/]+\.dist-info/METADATA$|^[^/]+/(version\.py|cpp_lib\.json)$"
     r"|/(platform/build_info|build_and_package_info)\.py$|/cuda\w*Typedefs\.h$"
 )
-MODULE = re.compile(r"(?:[^/]+\.data/p\w+lib/)?(\w+)(?:[/.].*)?\.(?:py|so|pyd)", re.ASCII)
+MODULE = re.compile(
+    r"(?:[^/]+\.data/p\w+lib/|.*/site-packages/)?(\w+)(?:[/.].*)?\.(?:py|so|pyd)", re.ASCII
+)
 # The start of a DLL's VS_FIXEDFILEINFO, and the two words of its file version's upper half.
 FILE_VERSION = re.compile(rb"\xbd\x04\xef\xfe\0\0\x01\0(....)", re.DOTALL)
 

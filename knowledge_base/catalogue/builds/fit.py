@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, assert_never
 
 from knowledge_base.catalogue.builds.source import BuildSource
@@ -104,7 +105,7 @@ class Surroundings:
                 shipping = (
                     one
                     for one in self._related_to(build)
-                    if one.folder_of(name) is not None or _ships_other_version(one, name)
+                    if one.folder_of(name) is not None or _has_other(one.offers.libraries, name)
                 )
                 if (found := self._owner_of(name) or next(shipping, None)) or not level:
                     return found
@@ -156,11 +157,11 @@ class Surroundings:
             if owner.depth >= Depth.FILE_NAMES:
                 return Answer.NO
             return Answer.of(owner.variant and is_in_variant(name, owner.variant))
-        if any(_ships_other_version(one, name) for one in self._related_to(build)):
+        if any(_has_other(one.offers.libraries, name) for one in self._related_to(build)):
             return Answer.NO
         answer = self._has_runtime_of(name, build)
         if answer is Answer.UNKNOWN and (
-            name in self.absent or _ships_other_version(self.machine, name)
+            name in self.absent or _has_other(self.machine.offers.libraries, name)
         ):
             answer = Answer.NO
         return Answer.YES if answer is Answer.NO and self._brings(build, name) else answer
@@ -197,9 +198,15 @@ class Surroundings:
         )
 
     def _related_to(self, build: Build) -> Iterator[Build]:
-        """The installed packages that it imports from or requires."""
-        required = (need.package for need in build.requires_on(self.python))
-        return filter(None, map(self.installed, (build.host, *required)))
+        """The installed packages that it imports from or requires, and those that these require."""
+        yield from filter(None, [self.installed(build.host)])
+        for required in self._required_by(build):
+            yield required
+            yield from () if required.distribution == build.host else self._required_by(required)
+
+    def _required_by(self, build: Build) -> Iterator[Build]:
+        needs = build.requires_on(self.python)
+        return filter(None, (self.installed(need.package) for need in needs))
 
 
 def is_made_for(build: Build, provider: Build) -> bool:
@@ -211,12 +218,14 @@ def is_made_for(build: Build, provider: Build) -> bool:
     return "==" in pin or bool(build.level(package)) or series in map(minor_of, starts)
 
 
+@lru_cache(maxsize=1024)
 def is_in_variant(library: str, variant: Variant | None) -> bool:
     """Whether a build of that variant can have this library of its own package."""
     known = library_named(library)
     return not (variant and known) or str(variant).startswith(known.record.gpu or "")
 
 
-def _ships_other_version(build: Build, library: str) -> bool:
-    wanted = library_name(library)
-    return any(library_name(path).is_other_version_of(wanted) for path in build.offers.libraries)
+@lru_cache(maxsize=4096)
+def _has_other(paths: tuple[str, ...], library: str) -> bool:
+    """Whether another version of the library is among them."""
+    return any(library_name(path).is_other_version_of(library_name(library)) for path in paths)

@@ -21,6 +21,7 @@ from tests.toolchain import compile_library, compile_macho, compile_pe
 
 PIP = "python -m pip install"
 WINDOWS = r"C:\env\Lib\site-packages"
+TURN = "_ZN4mesh4turnEv"
 DIED = (
     "Traceback (most recent call last):\n"
     f'  File "{SITE}/shapes/__init__.py", line 2, in <module>\n'
@@ -164,6 +165,101 @@ def test_a_provider_is_found_by_its_exports_where_the_range_admits_all(publish, 
         diagnosis.verdict == "`shapes` 1.0 was built for another release of `mesh` than your 1.3."
     )
     assert diagnosis.fixes[0].command == f"{PIP} mesh==1.1"
+
+
+@pytest.fixture
+def mesh(publish):
+    """The library of the release that has the symbol, between two that lack it."""
+    exports = {"1.0": ["_ZN4mesh4spinEv"], "2.0": ["_ZN4mesh4spinEv"], "1.1": [TURN]}
+    return [publish("mesh", one, exports=exports[one], file="libmesh.so") for one in exports][-1]
+
+
+def test_a_provider_may_be_a_requirements_requirement(publish, ask, mesh):
+    publish("shapes-core", "1.0", requires=["mesh"])
+    publish("shapes", "1.0", TURN, links=[mesh], requires=["shapes-core~=1.0"])
+    diagnosis = ask(undefined("shapes/_C.so", TURN, "shapes==1.0\nshapes-core==1.0\nmesh==2.0"))
+    assert diagnosis.fixes[0].command == f"{PIP} mesh==1.1"
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        f"{SITE}/shapes/_C.so: undefined symbol: {TURN}",
+        "libmesh.so: cannot open shared object file: No such file or directory",
+    ],
+)
+def test_a_pinned_provider_need_not_be_listed(publish, ask, mesh, error):
+    publish("shapes", "1.0", TURN, links=[mesh], requires=["mesh==1.1"])
+    frame = f'  File "{SITE}/shapes/__init__.py", line 2, in <module>\n    from . import _C\n'
+    assert ask(f"{frame}ImportError: {error}\n\nshapes==1.0").fixes[0].command == f"{PIP} mesh==1.1"
+
+
+def test_a_parent_of_no_stated_release_moves_with_its_part(kernels, ask):
+    frame = f'  File "{SITE}/kernels/__init__.py", line 2, in <module>\n    import kernelsn._C\n'
+    error = f"ImportError: {SITE}/kernelsn/_C.so: undefined symbol: {SET_DEVICE}"
+    fix = ask(f"Traceback (most recent call last):\n{frame}{error}\n\ntorch==2.4.1").fixes[0]
+    assert fix.command == f"{PIP} kernelsn==2.0 kernels==2.0"
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "file"),
+    [
+        ("pyshapelets", "pysh/_C.so", "pysh/_C.so"),
+        ("shapes", "_shapes_native.so", "_shapes_native.so"),
+        ("shapes", "acme/shapes/_C.so", "acme/shapes/_C.so"),
+        ("shapes", "shapes/_C.so", "shapes-2.0.data/platlib/shapes/_C.so"),
+        ("shapes", "shapes/../shapes.libs/libz-0123abcd.so.1", "shapes/_C.so"),
+    ],
+)
+def test_a_wheel_for_a_newer_glibc_gives_way_to_another_release(
+    index, ask, tmp_path, name, path, file
+):
+    """The wheel that is read fits, as where a release has one for each of two systems."""
+    for version in ("1.0", "2.0"):
+        make_wheel(index.folder, name, version, {file: compile_library(tmp_path / "_C.so", "")})
+    error = f"/lib64/libc.so.6: version `GLIBC_2.38' not found (required by {SITE}/{path})"
+    diagnosis = ask(f"ImportError: {error}\n\nUbuntu 22.04\n\n{name}==2.0\nrequests==2.32.0")
+    assert (diagnosis.fixes[0].command, index.names_asked) == (f"{PIP} {name}==1.0", {name})
+
+
+def test_the_wheel_for_the_reporters_python_is_read(publish, ask):
+    for version, python, ending in (
+        ("1.0", "cp311", "a"),
+        ("1.0", "cp39", "i"),
+        ("2.0", "cp39", "a"),
+    ):
+        publish("kernelsn", version, SET_DEVICE[:-1] + ending, python=python, requires=["torch"])
+    report = about_kernels("kernelsn==1.0\ntorch==2.4.1").replace("python3.11", "python3.9")
+    assert ask(report).fixes[0].command.endswith("kernelsn==2.0")
+
+
+def test_an_unread_macos_wheel_is_not_advised_by_its_tag():
+    file = f"{SITE}/PyQt6/Qt6/lib/QtCore.framework/Versions/A/QtCore"
+    body = (
+        f"ImportError: dlopen({SITE}/PyQt6/QtCore.abi3.so, 2): Symbol not found: _kIOMainPortDefault\n"
+        f"  Referenced from: {file} (which was built for Mac OS X 12.0)\n"
+        "  Expected in: /System/Library/Frameworks/IOKit.framework/Versions/A/IOKit\n"
+        "macOS 11.7, PyQt6==6.9.1, PyQt6-Qt6==6.9.2"
+    )
+    assert not any(fix.command for fix in diagnose(Report(body=body)).fixes)
+
+
+def test_a_bare_windows_module_is_sought_in_the_package_that_it_is_named_after(
+    index, ask, tmp_path
+):
+    module = compile_pe(tmp_path / "shapes_native.pyd", "__declspec(dllexport) void f() {}")
+    make_wheel(index.folder, "shapes", "1.0", {"s/shapes_native.pyd": module}, platform="win_amd64")
+    diagnosis = ask(
+        "ImportError: DLL load failed while importing shapes_native: "
+        "The specified module could not be found.\n\nrequests==2.32.0\nshapes==1.0"
+    )
+    assert (diagnosis.package, index.names_asked) == ("shapes", {"shapes"})
+
+
+def test_a_gpus_runtime_is_sought_in_a_host_for_that_gpu():
+    error = "libcudart.so.12: cannot open shared object file: No such file or directory"
+    body = f"import awq_ext\nImportError: {error}\n\nautoawq-kernels==0.0.9\ntorch==2.5.1+cpu"
+    assert diagnose(Report(body=body)).fixes[0].command == f"{PIP} torch===2.5.1"
 
 
 def test_the_dll_that_windows_hides_is_named(index, ask, tmp_path):
