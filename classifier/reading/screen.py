@@ -13,7 +13,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Mapping
     from typing import AnyStr
 
     # One of the words stands between the two offsets from the anchor, and perhaps in its line.
@@ -42,29 +42,30 @@ ANCHORS = _rules_by_anchor()
 
 def mentions_failure(text: str) -> bool:
     """Whether the text could show a binary that does not fit."""
-    return next(rules_met(as_bytes(text), ANCHORS), None) is not None
+    lowered = as_bytes(text).lower()
+    places = {anchor: places_of(anchor.encode(), lowered) for anchor in ANCHORS}
+    return next(rules_met(lowered, places), None) is not None
 
 
-def rules_met(data: bytes, anchors: Iterable[str]) -> Iterator[int]:
-    """The number of each rule of these anchors that finds all its companions around one."""
-    lowered = data.lower()
-    for anchor in anchors:
+def rules_met(data: bytes, places: Mapping[str, Iterable[int]]) -> Iterator[int]:
+    """The number of each rule that finds all its companions around a place of its anchor."""
+    for anchor, starts in places.items():
         rules = ANCHORS[anchor]
-        for count, place in enumerate(places_of(anchor.encode(), lowered)):
+        for count, place in enumerate(starts):
             for number, companions in rules:
-                if count == MOST_PLACES or _are_around(companions, lowered, place):
+                if count == MOST_PLACES or _are_around(companions, data, place):
                     yield number
                     rules = [rule for rule in rules if rule[0] != number]
             if not rules:
                 break
 
 
-def _are_around(companions: list[Companion], lowered: bytes, place: int) -> bool:
+def _are_around(companions: list[Companion], data: bytes, place: int) -> bool:
     for back, forth, is_in_line, words in companions:
-        before, after = lowered[max(0, place + back) : place], lowered[place : place + forth]
+        before, after = data[max(0, place + back) : place], data[place : place + forth]
         if is_in_line:
             before, after = before.rpartition(b"\n")[2], after.partition(b"\n")[0]
-        if not any(map((before + after).count, words)):
+        if not any(map((before + after).lower().count, words)):
             return False
     return True
 

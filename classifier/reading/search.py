@@ -9,7 +9,7 @@ import threading
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import islice, repeat
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import hyperscan
 
@@ -26,22 +26,33 @@ _GROUP = re.compile(r"\((?:\?:|\?P<\w+>|(?P<assertion>\?<?[=!])|(?!\?))")
 
 
 class Phrases:
-    def __init__(self, phrases: Iterable[str]) -> None:
+    """They are found in any ASCII letter case."""
+
+    def __init__(self, phrases: Iterable[str], every_place: bool = False) -> None:
         self._phrases = tuple(set(phrases))
+        self._flags = 0 if every_place else hyperscan.HS_FLAG_SINGLEMATCH
         self._lock = threading.Lock()  # A database has working memory for one scan at a time.
 
-    def found_in(self, text: str | bytes) -> set[str]:
-        """Those that the text has, in any ASCII letter case."""
-        found: set[str] = set()
-        phrases, data = self._phrases, as_bytes(text) if isinstance(text, str) else text
+    def found_in(self, text: str) -> set[str]:
+        return {self._phrases[number] for number, *_ in self._scan(as_bytes(text))}
+
+    def places_in(self, data: bytes) -> dict[str, list[int]]:
+        """Where each first begins, or with `every_place` wherever it does."""
+        places: dict[str, list[int]] = {}
+        for number, _, end, *_ in self._scan(data):
+            phrase = self._phrases[number]
+            places.setdefault(phrase, []).append(end - len(phrase.encode()))
+        return places
+
+    def _scan(self, data: bytes) -> list[tuple[Any, ...]]:
+        matches: list[tuple[Any, ...]] = []
         with self._lock:
-            self._database.scan(data, lambda number, *_: found.add(phrases[number]))
-        return found
+            self._database.scan(data, lambda *match: matches.append(match))
+        return matches
 
     @cached_property
     def _database(self) -> hyperscan.Database:
-        database = hyperscan.Database()
-        flags = hyperscan.HS_FLAG_SINGLEMATCH | hyperscan.HS_FLAG_CASELESS
+        database, flags = hyperscan.Database(), self._flags | hyperscan.HS_FLAG_CASELESS
         database.compile(list(map(str.encode, self._phrases)), flags=flags, literal=True)
         return database
 
@@ -139,13 +150,12 @@ def _choices(source: str, start: int) -> tuple[list[str], str]:
     return [*choices, source[start:]], ""
 
 
-_ANCHORS = Phrases(ANCHORS)
+_ANCHORS = Phrases(ANCHORS, every_place=True)
 
 
 def screen_rules_met(text: str) -> Iterator[int]:
     data = as_bytes(text)
-    anchors = _ANCHORS.found_in(data)
-    return rules_met(data, anchors) if anchors else iter(())
+    return rules_met(data, _ANCHORS.places_in(data))
 
 
 def passes_screen(text: str) -> bool:
