@@ -9,6 +9,7 @@ from classifier.advice.shell import Invocation, plain_folder
 from classifier.values.environment import Environment
 from classifier.values.plan import (
     AS_INSTALLED,
+    ITS_FLAVOUR,
     AddToVariable,
     DeleteFolder,
     DropFromVariable,
@@ -74,7 +75,7 @@ class CommandWriter:
     def write(self, step: Step) -> Iterator[ShellLine]:
         match step:
             case Install():
-                yield from self._look_up_version(step.requirements)
+                yield from self._look_up_version(step.requirements, step.pytorch_index)
                 yield from self._install(step)
             case Rebuild():
                 yield from self._rebuild(step)
@@ -178,7 +179,7 @@ class CommandWriter:
         source = step.source or str(step.requirement or ".")
         yield Invocation((*self.pip, "install", *options, source), step.variables)
 
-    def _look_up_version(self, requirements: Iterable[Requirement]) -> Iterator[str]:
+    def _look_up_version(self, requirements: Iterable[Requirement], page: str | None = None) -> Iterator[str]:
         for requirement in requirements:
             if requirement.specifier != AS_INSTALLED:
                 continue
@@ -189,7 +190,10 @@ class CommandWriter:
                 yield f'VERSION = version("{name}").partition("+")[0]'
             elif self._on_windows:
                 keep = '@if "%a"=="Version:" set "VERSION=%b"'
-                yield f"""for /f "tokens=1,2 delims=+ " %a in ('{show}') do {keep}"""
+                if page == ITS_FLAVOUR:
+                    yield 'set "FLAVOUR=cpu"'
+                    keep += ' & if not "%c"=="" set "FLAVOUR=%c"'
+                yield f"""for /f "tokens=1-3 delims=+ " %a in ('{show}') do {keep}"""
             else:
                 yield f"VERSION=$({show} | sed -n 's/^Version: \\([^+]*\\).*/\\1/p')"
 

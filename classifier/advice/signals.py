@@ -43,7 +43,8 @@ def _has_system_moved_on(evidence: Evidence) -> bool:
     if not (library and library.major):
         return False
     deb = deb_with(evidence.failure.library or "")
-    is_gone = deb and not deb.is_current and system not in deb.names
+    has_own_names = "alpine" in evidence.environment.setting
+    is_gone = deb and not deb.is_current and system not in deb.names and not has_own_names
     return bool(
         library.other_versions or is_gone or ("arch" in evidence.environment.setting and not deb)
     )
@@ -57,6 +58,7 @@ def _is_numpy_too_old(evidence: Evidence) -> bool:
 _COMPUTED: dict[str, SignalTest | None] = {
     "checkout": _is_a_checkout,
     "hidden": lambda e: e.inspection.hidden,
+    "was_read": lambda e: e.inspection.file,
     "too_new": lambda e: e.inspection.is_too_new,
     "special_host": lambda e: e.installed_host and is_special(e.installed_host),
     "python_extension": lambda e: _PYTHON_EXTENSION.search(_file(e)),
@@ -78,7 +80,6 @@ _COMPUTED: dict[str, SignalTest | None] = {
     "special_python": lambda e: re.search("py_?debug|python[\\d.]*[-_](?:dbg|debug)", e.lowered),
     "private_tag": lambda e: "PRIVATE" in (e.failure.version_tag or ""),
     "whole_provider": lambda e: (e.failure.provider or "").startswith("/"),
-    "nginx_check": lambda e: getattr(e.failure.need, "library", None) == "nginx",
     "pjrt_check": lambda e: getattr(e.failure.need, "library", None) == "PJRT",
     "proven": lambda e: e.failure.proof,
     "names_file": _file,

@@ -225,6 +225,10 @@ IN_COMMANDS: dict[str, Slot] = {
     "gpu_query": lambda p: p.environment.setting.tools.gpu_query,
     "python_release": lambda p: _numbers(p.python, 2),
     "processor": lambda p: p.platform.processor,
+    "toolkit": lambda p: _numbers(p.environment.cuda_toolkit, 2),
+    "node_processor": lambda p: {"x86_64": "x64", "aarch64": "arm64"}.get(
+        p.platform.processor or ""
+    ),
     "container_processor": lambda p: {"x86_64": "amd64", "aarch64": "arm64"}.get(
         p.platform.processor or ""
     ),
@@ -240,6 +244,9 @@ IN_PROSE: dict[str, Slot] = {
     "install_guide": lambda p: _guide(p.record.install_guide) if p.record else None,
     "cpu_guide": lambda p: _guide(p.record.cpu_guide) if p.record else None,
     "built_platform": _built_platform,
+    "bits": lambda p: str(getattr(p.need, "bits", None) or ""),
+    "other_bits": lambda p: "32" if getattr(p.need, "bits", None) == 64 else "64",
+    "program": lambda p: getattr(p.need, "library", None),
     # The package that fails it
     "provider_package": lambda p: title_of(one.distribution) if (one := _provider(p)) else None,
     "provider_version": lambda p: code(one.version).strip("`") if (one := _provider(p)) else None,

@@ -127,7 +127,7 @@ def _steps(template: Template, slots: Slots) -> Iterator[Step]:
     if template.remove:
         yield Remove(template.remove, is_indirect=True)
     if template.install:
-        yield Install(tuple(map(Requirement, template.install)), options=("--upgrade",))
+        yield Install(tuple(map(Requirement.parse, template.install)), options=("--upgrade",))
     for manager, packages in template.native.items():
         yield InstallNative.of(manager, *packages)
     if template.command:

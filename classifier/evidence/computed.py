@@ -28,6 +28,8 @@ from knowledge_base.values.variant import Variant
 from knowledge_base.values.versions import minor_of, release_numbers
 
 _FRAME = re.compile(r"\.pyc?\"?(?:, line| in |:\d)")
+_SHARED_SITE = re.compile(r"/\.local/lib/|^/opt/ros/")
+_FRAME_IN_AN_ENVIRONMENT = re.compile(r'(?:/envs/[\w.-]+|venv)/lib/python[\d.]+/site-[^"\n]+", line')
 _LIBRARY_KINDS = ("dependency", "cuda_library", "option")
 
 
@@ -94,15 +96,6 @@ def _is_asked_outside(evidence: Evidence) -> bool:
     return is_its_own and location_of(provider) is not Location.SITE_PACKAGES
 
 
-def _is_asked_in_its_prefix(evidence: Evidence) -> bool:
-    """A module of a Python that is not the system's got the library of that same installation."""
-    failure = evidence.failure
-    provider = resolved(failure.provider or "")
-    folder = provider.rpartition("/")[0]
-    is_beside = bool(folder) and resolved(failure.needed_by or "").startswith(f"{folder}/python")
-    return is_beside and location_of(provider) is not Location.SYSTEM
-
-
 def _cuda_agrees(evidence: Evidence) -> bool | None:
     """Whether the host, or failing that the toolkit, is of the missing library's CUDA major."""
     level, host = level_of(evidence.failure.library or ""), evidence.installed_host
@@ -141,6 +134,22 @@ def _names_other_version(evidence: Evidence) -> bool:
     if evidence.environment.library_files:
         return bool(library.other_versions)
     return bool({*re.findall(named, evidence.lowered)} - {library.major})
+
+
+def _is_its_release_named(evidence: Evidence) -> bool:
+    """Whoever lists TensorRT 8.2 beside a missing `libnvinfer.so.8` has that file somewhere."""
+    library = evidence.library
+    if not (library and library.file and library.major):
+        return False
+    title, major = re.escape(library.file.record.title.lower()), library.major
+    return bool(re.search(rf"{title}[ :=-]{{1,3}}v?{re.escape(major)}\.\d", evidence.lowered))
+
+
+def _is_from_a_foreign_site(evidence: Evidence) -> bool:
+    """An environment's own package imports the failing one from the user's or the system's."""
+    site, is_in_one, _ = (evidence.failure.needed_by or "").lower().partition("-packages/")
+    is_shared = is_in_one and _SHARED_SITE.search(site)
+    return bool(is_shared and _FRAME_IN_AN_ENVIRONMENT.search(evidence.lowered))
 
 
 def _is_own_library(evidence: Evidence) -> bool:
@@ -268,7 +277,8 @@ COMPUTED: dict[str, SignalTest] = {
     "known_library": lambda e: e.family.kind in _LIBRARY_KINDS,
     "library": _is_of_a_library,
     "asked_outside": _is_asked_outside,
-    "asked_in_prefix": _is_asked_in_its_prefix,
+    "asked_in_prefix": lambda e: e.is_asked_in_its_prefix,
+    "foreign_site": _is_from_a_foreign_site,
     "named": lambda e: e.symbol,
     "cpp": lambda e: e.symbol and e.symbol.is_cpp,
     "named_provider": lambda e: "/" in (e.failure.provider or ""),
@@ -290,6 +300,7 @@ COMPUTED: dict[str, SignalTest] = {
     "retired_library": lambda e: e.library and e.library.file and not e.library.file.is_packaged,
     "copy_shown": _names_a_copy,
     "other_version_shown": _names_other_version,
+    "its_release_named": _is_its_release_named,
     "own_library": _is_own_library,
     "indirect": _is_indirect,
     "cuda_agrees": _cuda_agrees,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from classifier.evidence.binaries import Binaries
 from classifier.evidence.libraries import MissingLibrary
-from classifier.evidence.subject import Location, Subject, location_of
+from classifier.evidence.subject import Location, Subject, location_of, resolved
 from classifier.values.environment import Environment, Installed
 from classifier.values.failure import Failure
 from knowledge_base.binaries.symbols import Symbol
@@ -64,6 +64,7 @@ class Evidence:
     has_replied: bool = False
     others: tuple[Symbol, ...] = ()
     """The other symbols that are reported missing."""
+    other_libraries: tuple[str, ...] = ()
     inspection: Inspection = Inspection()
 
     @property
@@ -97,8 +98,16 @@ class Evidence:
     def is_in_conda(self) -> bool:
         """Whether the file that has the need, or the one that fails it, is a conda package's."""
         paths = (self.failure.needed_by or "", self.failure.provider or "")
-        is_a_library = Location.CONDA in map(location_of, paths) or "env/lib/lib" in paths[1]
+        is_a_library = Location.CONDA in map(location_of, paths) or self.is_asked_in_its_prefix
         return is_a_library or self.fact("installer") == "conda"
+
+    @property
+    def is_asked_in_its_prefix(self) -> bool:
+        """Whether a module of a Python that is not the system's got that installation's library."""
+        provider = resolved(self.failure.provider or "")
+        folder = provider.rpartition("/")[0]
+        is_beside = folder and resolved(self.failure.needed_by or "").startswith(f"{folder}/python")
+        return bool(is_beside) and location_of(provider) is not Location.SYSTEM
 
     @property
     def needed_abi(self) -> CxxAbi | None:

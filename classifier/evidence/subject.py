@@ -44,6 +44,7 @@ _GOING_UP = re.compile(r"/(?!\.\./)[^/]+/\.\.(?=/)|/\.(?=/)")
 _INSTALLED_FOLDER = re.compile(
     r".*(?:-packages|/node_modules)/(?!nvidia/)(?:google/)?([\w.-]{1,80}?)(?:\.libs)?/"
 )
+_BARE_MODULE = re.compile(r"\w+\.pyd")
 _COMMON_NAME = re.compile(r"_?(?:C|ext|core|lib|ops|native)(?:\.so)?")
 _EXTENSION_SUFFIX = re.compile(r"\.(?:cpython-|cp3\d|abi3\.|pyd$|node$).*")
 
@@ -132,9 +133,12 @@ def _imported_folder(path: str, lowered: str) -> str | None:
 
 
 def _only_one_mentioned(failure: Failure, lowered: str) -> PackageRecord | None:
-    """Where the message names no file, the report may name just one extension of a host."""
-    names_file = failure.needed_by or failure.provider
-    if names_file or failure.stage is Stage.LINK or not _is_typical_of_extensions(failure):
+    """Where the message names no folder, the report may name just one package that fails so."""
+    is_bare_module = _BARE_MODULE.fullmatch(failure.needed_by or "")
+    names_file = (failure.needed_by or failure.provider) and not is_bare_module
+    is_of_qt = (failure.version_tag or failure.object or "").startswith("Qt")
+    is_typical = is_bare_module or is_of_qt or _is_typical_of_extensions(failure)
+    if names_file or failure.stage is Stage.LINK or not is_typical:
         return None
     words = set(re.findall(r"[\w-]+", lowered))
     # Every list of versions has PyTorch's companions, so they count only where they are spoken of.
@@ -142,7 +146,8 @@ def _only_one_mentioned(failure: Failure, lowered: str) -> PackageRecord | None:
     named = [
         one
         for one in packages()
-        if one.host and (spoken_of if one.is_on_pytorch_index else words) & {*one.spellings}
+        if (one.moves_with if is_of_qt else one.host)
+        and (spoken_of if one.is_on_pytorch_index else words) & {*one.spellings}
     ]
     return named[0] if len(named) == 1 else None
 
@@ -152,5 +157,5 @@ def _is_typical_of_extensions(failure: Failure) -> bool:
     if isinstance(failure.need, VersionCheck):
         return failure.need.guarded in (Guarded.HOST, Guarded.OPERATOR)
     library = library_named(failure.library or "")
-    roles = (LibraryRole.HOST, LibraryRole.CUDA_RUNTIME)
+    roles = (LibraryRole.HOST, LibraryRole.CUDA_RUNTIME, LibraryRole.CUDA_LIBRARY)
     return failure.kind is FailureKind.SYMBOL or bool(library and library.record.role in roles)

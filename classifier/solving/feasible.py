@@ -8,6 +8,7 @@ from classifier.reading.search import Patterns
 from classifier.values.environment import Environment
 from classifier.values.plan import (
     AS_INSTALLED,
+    ITS_FLAVOUR,
     AddToVariable,
     DropFromVariable,
     Install,
@@ -31,7 +32,7 @@ _IN_VAIN = Patterns(
     enumerate(
         (
             r"\btried\b|\balready\b|\bno (?:difference|luck|avail|effect|change)|\bstill\b",
-            r"(?:n't|not|nothing|neither) (?:help|work|fix|solve|change)",
+            r"(?:n't|not|nothing|neither) (?:help|work|fix|solve|change)|\bneither .{1,99} nor ",
             "same error|没用|无效|还是|仍然",
         )
     )
@@ -72,6 +73,8 @@ def _has_form(step: Step, environment: Environment) -> bool:
             return False
         case Install():
             looks_up = any(one.specifier == AS_INSTALLED for one in step.requirements)
+            if step.pytorch_index == ITS_FLAVOUR:
+                return not (setting.tools.project or setting.tools.is_notebook)
             return not (is_pixi and (step.pytorch_index or step.options or looks_up))
         case Rebuild():
             return not (is_pixi or Facility.COMPILER in setting.lacks)

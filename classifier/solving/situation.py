@@ -57,6 +57,8 @@ def unmet_need(evidence: Evidence) -> BuildNeed | None:
         case VersionCheck(Guarded.NUMPY, str(built_for)) if numbers := release_numbers(built_for):
             lowest = f">={numbers_of(built_for)}," if need.finds_it_older else ""
             return Level("numpy", f"{lowest}<{numbers[0] + 1}")
+        case VersionCheck(Guarded.NUMPY) if not need.finds_it_older and _has_numpy_2(evidence):
+            return Level("numpy", "<2")  # NumPy 2 is the only release that broke older builds.
         case VersionCheck(Guarded.NVCC):
             return Level(Interface.NVCC)
         case GpuCode(problem) if not need.is_amd:
@@ -64,6 +66,10 @@ def unmet_need(evidence: Evidence) -> BuildNeed | None:
         case MachineNeed(FileProblem.EXECUTABLE_STACK):
             return EXECUTABLE_STACK
     return None
+
+
+def _has_numpy_2(evidence: Evidence) -> bool:
+    return release_numbers(evidence.environment.version_of("numpy") or "") >= (2,)
 
 
 def is_about_hardware(need: BuildNeed | None) -> TypeGuard[GpuSupport | Level]:

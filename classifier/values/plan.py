@@ -8,6 +8,8 @@ from knowledge_base.values.platform import PackageManager as PackageManager
 
 # Stands for a version that the report does not give, and that the command looks up when it is run.
 AS_INSTALLED = "==$VERSION"
+# Stands likewise for the flavour of that installed build, on Windows.
+ITS_FLAVOUR = "%FLAVOUR%"
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,12 @@ class Requirement:
     listed_as: str | None = None
     """With `AS_INSTALLED`, the distribution whose version counts, where that is another."""
     extra: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Requirement":
+        """Takes a name, which an upper bound may follow."""
+        name, sign, bound = text.partition("<")
+        return cls(name, sign + bound)
 
     def __str__(self) -> str:
         return f"{self.distribution}{f'[{self.extra}]' if self.extra else ''}{self.specifier}"

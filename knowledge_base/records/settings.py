@@ -40,6 +40,8 @@ class Sign(Struct, frozen=True, forbid_unknown_fields=True):
     """The same for the file that was expected to meet the need."""
     words: tuple[str, ...] = ()
     """The report has one of these, in lower case."""
+    text: str = ""
+    """A pattern that the lower-case report matches."""
     facts: dict[str, str] = {}
     """A pattern for the whole value of each of these facts."""
 

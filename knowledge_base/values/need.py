@@ -78,6 +78,8 @@ class Guarded(StrEnum):
     PYTHON = "python"
     NODE = "node"
     """Both sides are values of `NODE_MODULE_VERSION`, such as `115`, and not Node's versions."""
+    PROGRAM = "program"
+    """The interpreter or server that loads a module. `VersionCheck.library` names it."""
     LIBRARY = "library"
     """Any other library, such as Qt or HDF5. `VersionCheck.library` names it."""
 

@@ -51,7 +51,7 @@ def replace_by_a_neighbour(problem: Problem) -> Iterator[Plan]:
         return is_usual(build) and (is_near or record_name(build.distribution) != record_name(name))
 
     if search := problem.search:
-        name, series = problem.distribution or "", series_of(problem.version or "")
+        name, series = problem.distribution or "", series_of(search.mismatch.needer.version)
         is_usual = search.is_allowed
         yield from _plans(replace(search, is_allowed=is_allowed).replacing_needer(), problem)
 

@@ -7,6 +7,7 @@ from classifier.solving.installs import needs_others
 from classifier.solving.problem import Problem
 from classifier.values.plan import (
     AS_INSTALLED,
+    ITS_FLAVOUR,
     Install,
     InstallNative,
     PackageManager,
@@ -16,7 +17,7 @@ from classifier.values.plan import (
 )
 from knowledge_base.records.pytorch_index import pytorch_index_builds
 from knowledge_base.values.need import Guarded, VersionCheck
-from knowledge_base.values.platform import LINUX_X86_64
+from knowledge_base.values.platform import System
 from knowledge_base.values.versions import minor_of
 
 
@@ -41,11 +42,16 @@ def let_the_installer_pair(problem: Problem) -> Iterator[Plan]:
     name, host = problem.distribution, problem.host_name
     if not (name and host) or problem.has_special_host or (problem.host and problem.host.version):
         return
-    builds = list(filter(problem.can_install, problem.catalogue.builds(name, problem.platform)))
+    needer = problem.evidence.inspection.needer
+    published = problem.catalogue.builds(name, problem.platform) or [*filter(None, [needer])]
+    builds = list(filter(problem.can_install, published))
     pinning = [build for build in builds if "==" in (build.pin_on(host) or "")]
-    if 2 * len(pinning) <= len(builds) or problem.platform != LINUX_X86_64:
+    is_on_its_index = problem.record and problem.record.is_on_pytorch_index
+    # The default index has only a CPU build of PyTorch for Windows.
+    needs_a_page = problem.platform.system is System.WINDOWS and host == "torch"
+    if 2 * len(pinning) <= len(builds) or (needs_a_page and not is_on_its_index):
         return
-    if needs_others(pinning[-1]):
+    if needs_others(pinning[-1]) and not needs_a_page:
         if problem.version and not problem.same_release:
             return
         wanted = Requirement(name, problem.same_release)
@@ -57,12 +63,11 @@ def let_the_installer_pair(problem: Problem) -> Iterator[Plan]:
     bound = "" if declaring[-1] is builds[-1] else f"<={declaring[-1].version}"
     requirements = (Requirement(name, bound), Requirement(host, AS_INSTALLED))
     text = f"Have the installer pick the `{name}` that was built for your {title_of(host)}."
-    flavour = (
-        _flavour_shown(problem) if problem.record and problem.record.is_on_pytorch_index else None
-    )
+    flavour = _flavour_shown(problem) if is_on_its_index else None
     # The installed release may be the right one in another flavour, which would count as a fit.
     removal = (Remove((name,), is_indirect=True),) if flavour else ()
-    yield Plan(text, (*removal, Install(requirements, True, flavour)))
+    page = flavour or (ITS_FLAVOUR if needs_a_page else None)
+    yield Plan(text, (*removal, Install(requirements, True, page)))
 
 
 def _flavour_shown(problem: Problem) -> str | None:

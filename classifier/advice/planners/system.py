@@ -24,10 +24,7 @@ from knowledge_base.records.libraries import library_named
 from knowledge_base.values.need import LibraryNeed, Need
 from knowledge_base.values.platform import PackageManager, Processor
 
-MOST_LIBRARIES = 20
-
 _SONAME = r"lib[\w+.-]{1,60}?\.so(?:\.\d{1,5}){0,3}"
-_ALSO_MISSING = re.compile(rf"({_SONAME})(?:: cannot open shared| => not found)", re.ASCII)
 _FORMULA = re.compile(r"(?:/opt/homebrew|/usr/local)/opt/([a-z0-9][a-z0-9@.+_-]{0,40})/")
 _32_BIT = (Processor.X86, Processor.ARM)
 _BY_FILE = {PackageManager.APK: "so:", PackageManager.PACMAN: "usr/lib/"}
@@ -114,19 +111,27 @@ def _from_the_system(problem: Problem, name: str, title: str) -> Iterator[Plan]:
     record = file.record if file and file.is_packaged else None
     is_32_bit = "i386" in problem.environment.setting or problem.platform.processor in _32_BIT
     wanted = None
+    is_kept = manager in _RPM or (manager in _BY_FILE and _is_current(name, manager))
     if manager is PackageManager.BREW:
         in_path = _FORMULA.match(problem.evidence.failure.provider or "")
         wanted = in_path[1] if in_path else record and record.homebrew
     elif manager is PackageManager.APT and not (wanted := record and record.apt) and deb:
         yield from _from_apt(problem, deb, name, title)
-    elif deb and re.fullmatch(_SONAME, name, re.ASCII):
-        # Only RPM's distributions keep packages of old versions.
-        if manager in _RPM:
-            wanted = name if is_32_bit else f"{name}()(64bit)"
-        elif manager in _BY_FILE and deb.is_current:
-            wanted = _BY_FILE[manager] + name
+    elif manager and deb and is_kept and re.fullmatch(_SONAME, name, re.ASCII):
+        plain = (one for one in problem.evidence.other_libraries if re.fullmatch(_SONAME, one))
+        others = (one for one in plain if _is_current(one, manager))
+        form = f"{_BY_FILE.get(manager, '')}{{}}{'()(64bit)' * (manager in _RPM and not is_32_bit)}"
+        files = dict.fromkeys(map(form.format, (name, *others)))
+        yield Plan(f"Install {title}.", (InstallNative.of(manager, *files),))
     if manager and wanted:
         yield Plan(f"Install {title}.", (InstallNative.of(manager, wanted),))
+
+
+def _is_current(soname: str, manager: PackageManager) -> bool:
+    """Only RPM's distributions keep old versions. Alpine numbers some libraries in its own way."""
+    deb, file = deb_with(soname), library_named(soname)
+    is_alpines = manager is PackageManager.APK and file and not file.is_retired
+    return bool(deb and (deb.is_current or is_alpines))
 
 
 def _from_apt(problem: Problem, deb: Deb, soname: str, title: str) -> Iterator[Plan]:
@@ -135,7 +140,7 @@ def _from_apt(problem: Problem, deb: Deb, soname: str, title: str) -> Iterator[P
     if _is_left_behind(deb, list(deb.names), system) or deb.is_absent_from(system):
         return
     text = f"Install {title}.{'' if system in deb.names else _where_it_differs(deb)}"
-    others = map(deb_with, _ALSO_MISSING.findall(problem.evidence.lowered)[:MOST_LIBRARIES])
+    others = map(deb_with, problem.evidence.other_libraries)
     debs = (deb, *(one for one in others if one and (system in one.names or one.is_everywhere)))
     names = dict.fromkeys(one.name_in(system) for one in debs)
     steps: list[Step] = [InstallNative.of(PackageManager.APT, *names)]

@@ -54,7 +54,7 @@ _FIRST_DIGITS = {
 _MENTION = re.compile(
     r"(?<![a-z_-])(?P<name>[a-z_-]++(?:\d++(?!\.\d)[a-z_-]*+){0,4}+)"
     r"(?P<gap>(?:[ \t:=*`'\"\[(|,._@-]|\n(?=[*`\s]{0,4}v?\d)|\n{1,2}(?=version: )"
-    r"|version|版本|ver\b|v(?=\d)|is\b|to\b|prints|shows|says|reports|returns|build\b|toolkit"
+    r"|version|版本|used\b|ver\b|v(?=\d)|is\b|to\b|prints|shows|says|reports|returns|build\b|toolkit"
     r"|/cudnn|and cudnn|\+cuda|\([^()\n]{0,50}\)|and how it was installed){0,80}?)"
     rf"(?:(?:from )?{VERSION}{BUILD_TAG} ?(?:to|-+>) ?v?)?(?P<version>{VERSION}{BUILD_TAG})",
     re.ASCII,

@@ -51,6 +51,7 @@ _PRINTED = r"[^\n]{0,120}?(?:\n\s{0,4}(?:out ?\[\d+\]: ?)?| ?[:=] ?| is | )[\s'\
 _TRUE_OR_FALSE = r"[^\n]{0,40}?\s{1,4}(?:out ?\[\d+\]: ?)?"
 # The package, and not the channel of the same name.
 _CONDAS_PYTORCH = r"[^\n]{0,80}(?<! -c) [\"']?pytorch(?![\w:-])"
+_SYSTEM_FIELD = r"(?<![a-z])(?:os|operating system|platform)(?: version)?[*:\s]{2,6}"
 _MACOS = {"catalina": "10.15", "big sur": "11", "monterey": "12", "ventura": "13", "sonoma": "14", "sequoia": "15"}  # fmt: skip
 
 # Code names, and the distributions that take another's packages.
@@ -61,7 +62,7 @@ _LINUX = {
     "bullseye": "Debian 11",
     "bookworm": "Debian 12",
     "trixie": "Debian 13",
-    **dict.fromkeys(("archlinux", "manjaro", "endeavouros", "cachyos"), "Arch Linux"),
+    **dict.fromkeys(("archlinux", "manjaro", "endeavouros", "cachyos", "garuda", "artix"), "Arch Linux"),
     **dict.fromkeys(("opensuse", "tumbleweed"), "openSUSE"),
 }
 
@@ -89,6 +90,7 @@ ROWS = (
     Row("torch", rf"trained with torch \S+ yours is {_FULL}", "pyannote's warning", Trust.RUNNING),
     Row("torch", rf"the pytorch version \({_FULL}", "torchcodec's error", Trust.RUNNING),
     Row("torch", rf"your installed torch=={_FULL}", "PyTorch's warning", Trust.RUNNING),
+    Row("torch", rf"already satisfied: [^\n]{{1,500}}\(from torch=={_FULL}", "pip's output", Trust.FORM),
     Row("numpy", rf"cannot be run in\s+numpy {_FULL}", "NumPy's error", Trust.RUNNING),
     Row("torch", rf"pytorch version *: {_FULL}\s+is debug", "collect_env", Trust.TOOL),
     Row("tensorflow", rf"tf\.__version__{_PRINTED}{_FULL}", "a transcript", Trust.RUNNING),
@@ -173,6 +175,8 @@ ROWS = (
     Row("os", r"rhel ?(\d\d?)\b", "the text", Trust.PROSE, "RHEL {}"),
     Row("os", r"rocky linux[a-z ]{0,12}(\d\d?)\b", "the text", Trust.PROSE, "Rocky Linux {}"),
     Row("os", r"amazon linux (2023|2)\b", "the text", Trust.PROSE, "Amazon Linux {}"),
+    Row("os", r"libalpm\.so|pacman -s", "the text", Trust.HINT, "Arch Linux"),
+    Row("os", r"raspbian|raspberry ?pi os", "the text", Trust.HINT, "Debian"),
     Row("os", "arch linux", "the text", Trust.PROSE, "Arch Linux"),
     Row("os", "alpine", "the text", Trust.PROSE, "Alpine"),
     Row("os", r"(?<!built for )mac ?os ?x?(?![_-]\d+_)[a-z :*-]{0,18}((?:1\d|2[6-9])(?:\.\d\d?)?)\b", "the text", Trust.PROSE, "macOS {}"),
@@ -181,8 +185,8 @@ ROWS = (
     Row("system", r"(?<=\b[a-z]):\\\w", "a path", Trust.FORM, "windows"),
     Row("system", "python_embeded", "a path", Trust.FORM, "windows"),
     Row("system", "_windows_portable", "a path", Trust.FORM, "windows"),
-    Row("system", "(?<![a-z])os(?: version)?[*: ]{2,6}(windows|linux)", "the form", Trust.FORM),
-    Row("system", "(?<![a-z])os(?: version)?[*: ]{2,6}(?:mac|darwin)", "the form", Trust.FORM, "macos"),
+    Row("system", f"{_SYSTEM_FIELD}(windows|linux)", "the form", Trust.FORM),
+    Row("system", f"{_SYSTEM_FIELD}(?:mac|darwin)", "the form", Trust.FORM, "macos"),
     Row("system", r"apple (?:silicon|m\d)\b", "the text", Trust.PROSE, "macos"),
     Row("system", "-linux-gnu", "a path", Trust.TOOL, "linux"),
     Row("libc", "-linux-musl", "a path", Trust.TOOL, "musl"),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from classifier.reading.search import Phrases, compiled
+from classifier.reading.search import Patterns, Phrases, compiled
 from classifier.reading.text import ends_of
 from classifier.values.failure import Failure
 from knowledge_base.records.settings import Setting, SettingRecord, settings
@@ -12,6 +12,7 @@ LONGEST_PATH = 500
 
 _SIGNS = [(name, sign) for name, record in settings().items() for sign in record.signs]
 _WORDS = Phrases(word for _, sign in _SIGNS for word in sign.words)
+_TEXTS = Patterns((sign.text, sign.text) for _, sign in _SIGNS if sign.text)
 
 
 def read_setting(failure: Failure | None, facts: Mapping[str, str], lowered: str) -> Setting:
@@ -19,10 +20,11 @@ def read_setting(failure: Failure | None, facts: Mapping[str, str], lowered: str
     itself, so the paths in its findings are not read."""
     paths = (failure.needed_by, failure.provider) if failure and not failure.proof else ("", "")
     file, provider = ((path or "")[-LONGEST_PATH:].replace("\\", "/") for path in paths)
-    words = _WORDS.found_in(ends_of(lowered))
+    words, matched = (table.found_in(ends_of(lowered)) for table in (_WORDS, _TEXTS))
     records, groups = dict[str, SettingRecord](), dict[str, str]()
     for name, sign in _SIGNS:
-        if (sign.words and words.isdisjoint(sign.words)) or name in records:
+        is_unsaid = sign.words and words.isdisjoint(sign.words)
+        if is_unsaid or (sign.text and sign.text not in matched) or name in records:
             continue
         if (
             (match := compiled(sign.file, re.IGNORECASE).search(file))

@@ -90,8 +90,9 @@ def _with_packages(message: Message) -> Failure:
     # The frames above a warning are those of another error.
     text = "" if message.outcome is Outcome.WENT_ON else message.text
     packages = packages_at(text, message.start, failure.needed_by)
-    if failure.shape == "compiled_module":
-        packages = tuple(dict.fromkeys((str(failure.library).partition(".")[0], *packages)))
+    package, is_dotted, module = str(failure.library).partition(".")
+    if failure.shape == "compiled_module" and is_dotted and module != "node":
+        packages = tuple(dict.fromkeys((package, *packages)))
     if (
         failure.shape == "requirement"
         and not packages

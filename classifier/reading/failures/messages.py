@@ -163,7 +163,7 @@ def failure_of(
         file = innermost_file(text, start - reach, start, module)
         is_telling = module and (not file or (package_of(module) and not file.endswith(".pyd")))
         failure = replace(failure, needed_by=module if is_telling else file)
-    if shape.name == "compiled_module" and not failure.needed_by:
+    if shape.name == "compiled_module" and not failure.needed_by and "." in str(failure.library):
         failure = replace(failure, needed_by=str(failure.library).replace(".", "/") + ".py")
     return replace(failure, platform=_platform(failure, shape, parts))
 

@@ -73,6 +73,7 @@ _qt = partial(
     _not_loaded, "qt_plugin", need=LibraryNeed("libqxcb.so", (), True), unless="connect to display"
 )
 _compiled = partial(_missing, "compiled_module", file_before=None, depth=Rank.SYMPTOM)
+_no_loader = partial(Shape, "no_loader", need=LibraryNeed("ld-linux.so"), file_before=None)
 # Ruby names the extension after the loader's message.
 _RUBYS_FILE = r"(?: object file: [\w ]{1,30} - (?P<needed_by>/\S{1,500}\.so)\b)?"
 
@@ -122,15 +123,23 @@ ROWS = (
         file_before=None,
         system=System.MACOS,
     ),
+    # The kernel does not find the loader that a program names, as where that is not glibc's.
+    _no_loader("could not start dynamically linked executable", rf": (?P<needed_by>{PATH})"),
+    _no_loader(
+        "cannot execute: required file not found",
+        before=r"(?P<needed_by>[\w./~@+-]{1,300}): ",
+        only_if="nixos|alpine|termux",
+    ),
     # Windows names the missing file only in a dialogue box, or where a program looks it up itself.
     _missing_dll("which depends on", rf" {_DLL}{QUOTE} which is missing"),
     _missing_dll(
-        "because", rf" {_DLL} (?:was not found|is missing)", r"(?:cannot proceed|can't start) "
+        "because", rf" {_DLL} (?:(?:was )?not found|is missing)", r"(?:cannot proceed|can't start) "
     ),
     _did_not_start("error 1114", _LOADING, _ERROR_CODE),
     _did_not_start("dll load fail", rf"(?:ed)?{IMPORTING} ?:[^\n]{{0,80}}?(?:{_INITIALIZATION})"),
     _did_not_start("initialization routine failed", NODE_ADDON),
     _windows("error 126", _LOADING, _ERROR_CODE),
+    _windows("error code 126", before=rf"could not load library {_DLL}\. ", depth=Rank.CAUSE),
     _windows("error 0x7e", r"\b", rf"cannot load library '{_ANY_FILE}': "),
     _windows("could not find module", rf" {_DLL}"),
     _windows(
@@ -148,7 +157,13 @@ ROWS = (
     # Qt's plug-in for X11, which says "found" when it lacks a library or is another Qt's.
     _qt("xcb-cursor0 is needed", need=LibraryNeed("libxcb-cursor.so.0"), depth=Rank.CAUSE),
     _qt('qt platform plugin "xcb"', r' in "(?P<needed_by>[^"\n]{0,500})" even though'),
-    # Python finds a package, but not the compiled module in it.
+    _qt('or load the qt platform plugin "xcb"', r'\s+in "(?P<needed_by>[^"\n]{0,500})"'),
+    # Python or Node.js finds a package, but not the compiled module in it.
+    _compiled(
+        "could not locate the bindings file",
+        r"\. tried:\s+\S{0,3} ?(?P<needed_by>[^\n]{1,500}?[/\\](?P<library>[\w.-]{1,80}\.node))",
+    ),
+    _compiled("is not defined", before=r"nameerror: name '(?-i:(?P<library>_C))' "),
     _compiled("no module named", rf" '{_COMPILED_MODULE}'"),
     _compiled(
         "cannot import name",
@@ -163,6 +178,7 @@ ROWS = (
         "unable to load any of",
         r" \{(?:[^\n}]{0,200}?, )?(?P<library>[\w-]+\.so\.\d+)[,}]",
     ),
+    _missing("searched", "in java.library.path", before=r"\bno (?P<library>[\w.+-]{1,80}) "),
     _missing("searched", "could not locate", rf" {_LIBRARY}\. please make sure"),
     _missing("searched", "not found or cannot be loaded", before=rf"library {_LIBRARY} is "),
     _missing(
@@ -198,6 +214,6 @@ ROWS = (
         f"(?:ing)?{_THE_LIBRARY}",
         f"(?:{_CANNOT}|error )",
         is_vague=True,
-        unless=r"winerror 1455",
+        unless=r"winerror 1455|error code 193",
     ),
 )

@@ -16,6 +16,8 @@ _BUILT_FOR = rf"(?P<built_for>{_VERSION})"
 _FOUND = rf"(?P<found>{_VERSION})"
 _OPERATOR = r"(?P<namespace>\w{1,60})::(?P<operator>\w{1,120})"
 _GAP = r"(?s:.{0,200}?)"
+_QUOTED_FILE = r'"(?P<needed_by>[^"\n]{1,500})"'
+_RUBYS_FILE = r" - (?P<needed_by>/\S{1,500}\.(?:so|bundle))\b"
 
 # The first release of NumPy with each version of its C interface, from `numpyconfig.h`.
 _NUMPY_OF_API = {
@@ -83,6 +85,10 @@ def _check(guarded: Guarded, **known: str) -> partial[Shape]:
     )
 
 
+def _loaded_by(program: str) -> partial[Shape]:
+    return _check(Guarded.PROGRAM, library=program)
+
+
 _numpy = _check(Guarded.NUMPY)
 _symptom = partial(Shape, file_before=None, depth=Rank.SYMPTOM)
 _xformers_says = partial(_symptom, "xformers", need=_xformers)
@@ -108,6 +114,7 @@ ROWS = (
         before=r"numpy\._?core\._?(?:multiarray|umath|multiarray_umath) ",
         depth=Rank.ECHO,
     ),
+    _numpy("numpy is not available", before="runtimeerror: ", depth=Rank.ECHO),
     _xformers_says(
         "xformers was built for",
         rf"{_GAP}pytorch {_BUILT_FOR} with cuda \w+ \(you have {_FOUND}\)"
@@ -176,6 +183,24 @@ ROWS = (
     _check(Guarded.NODE)(
         "module version mismatch", r"\. expected (?P<found>\d{2,3}), got (?P<built_for>\d{2,3})"
     ),
+    _check(Guarded.NODE)("did not self-register", r"(?:: '(?P<needed_by>[^'\n]{1,500}\.node)')?"),
+    _loaded_by("nginx")("is not binary compatible", before=rf"module {_QUOTED_FILE} "),
+    _loaded_by("PostgreSQL")(
+        "incompatible library",
+        rf" {_QUOTED_FILE}: (?:version|magic block|abi) mismatch"
+        rf"(?:{_GAP}server is version {_FOUND}, library is version {_BUILT_FOR})?",
+    ),
+    _loaded_by("PHP")(
+        "module compiled with",
+        r" (?:module api=(?P<built_for>\d{8})\s+php +compiled with module api=(?P<found>\d{8})"
+        r"|build id=api)",
+    ),
+    _loaded_by("Perl")("and perl binaries are mismatched"),
+    _loaded_by("Perl")("perl api version", rf" v?{_BUILT_FOR} of \S+ does not match v?{_FOUND}"),
+    _loaded_by("Ruby")("incompatible library version", _RUBYS_FILE),
+    _loaded_by("Ruby")("linked to incompatible", rf" \S{{1,500}}{_RUBYS_FILE}"),
+    _loaded_by("R")("graphics api version mismatch"),
+    _loaded_by("Go")("plugin was built with a different version of"),
     _check(Guarded.LIBRARY, library="HDF5")(
         "hdf5 library version mismatch",
         rf"(?:(?s:.{{0,1200}}?)headers are {_BUILT_FOR}, library is {_FOUND})?",
@@ -192,9 +217,6 @@ ROWS = (
         "incompatible library version",
         rf": (?P<needed_by>\S+) requires version {_BUILT_FOR} or later, but "
         rf"(?P<library>[\w.+-]{{1,80}}) provides version {_FOUND}",
-    ),
-    _check(Guarded.LIBRARY, library="nginx")(
-        "is not binary compatible", before=r'module "(?P<needed_by>[^"\n]{1,500})" '
     ),
     _check(Guarded.LIBRARY, library="PJRT")(
         "mismatched pjrt plugin", rf"[a-z ]{{1,30}}\({_BUILT_FOR}\)[a-z ]{{1,40}}\(?{_FOUND}"
