@@ -179,7 +179,9 @@ class CommandWriter:
         source = step.source or str(step.requirement or ".")
         yield Invocation((*self.pip, "install", *options, source), step.variables)
 
-    def _look_up_version(self, requirements: Iterable[Requirement], page: str | None = None) -> Iterator[str]:
+    def _look_up_version(
+        self, requirements: Iterable[Requirement], page: str | None = None
+    ) -> Iterator[str]:
         for requirement in requirements:
             if requirement.specifier != AS_INSTALLED:
                 continue

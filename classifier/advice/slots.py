@@ -154,6 +154,19 @@ def _known_library(problem: Problem) -> str | None:
     return library.file.record.title if library and library.file else None
 
 
+def _library(problem: Problem) -> str | None:
+    """How the name of the file that should have the symbol begins."""
+    family = problem.evidence.family
+    linked = re.fullmatch(r"-l([\w.+-]+)", family.link or "")
+    return family.library or (linked and f"lib{linked[1]}")
+
+
+def _prefix(problem: Problem) -> str | None:
+    """`json` for `php_json_decode`: C libraries begin their names with their own."""
+    word = re.match(r"(?:php_)?([a-z\d]{2,20})_", problem.evidence.failure.symbol or "")
+    return word and code(word[1])
+
+
 def _library_files(problem: Problem) -> str | None:
     name = re.fullmatch(
         r"(lib[\w+.-]{1,60}?\.so)[\d.]*", problem.evidence.failure.library or "", re.ASCII
@@ -211,7 +224,7 @@ IN_COMMANDS: dict[str, Slot] = {
     "grep": lambda p: "findstr /i" if p.platform.system is System.WINDOWS else "grep -i",
     "host_package": _host,
     "project": lambda p: p.record.name.partition("-")[0] if p.record else None,
-    "library": lambda p: p.evidence.family.library,
+    "library": _library,
     "library_files": _library_files,
     "refused_file": _refused_file,
     "owned_file": _owned_file,
@@ -262,6 +275,7 @@ IN_PROSE: dict[str, Slot] = {
     "bare_owner": lambda p: re.sub(
         r"^(?:the|an?|another|one of the) ", "", p.evidence.family.owner
     ),
+    "prefix": _prefix,
     "stated": _stated,
     "exporting_releases": lambda p: p.evidence.binaries.span,
     "first_release": lambda p: (

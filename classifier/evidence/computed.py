@@ -9,7 +9,7 @@ from classifier.evidence.conditions import SignalTest
 from classifier.evidence.evidence import Evidence
 from classifier.evidence.installed import installed_build
 from classifier.evidence.ownership import is_named_after
-from classifier.evidence.subject import Location, location_of, resolved
+from classifier.evidence.subject import Location, location_of
 from knowledge_base.binaries.symbols import SymbolKind
 from knowledge_base.catalogue.builds.fit import Surroundings
 from knowledge_base.records.gpus import level_of
@@ -29,7 +29,9 @@ from knowledge_base.values.versions import minor_of, release_numbers
 
 _FRAME = re.compile(r"\.pyc?\"?(?:, line| in |:\d)")
 _SHARED_SITE = re.compile(r"/\.local/lib/|^/opt/ros/")
-_FRAME_IN_AN_ENVIRONMENT = re.compile(r'(?:/envs/[\w.-]+|venv)/lib/python[\d.]+/site-[^"\n]+", line')
+_FRAME_IN_AN_ENVIRONMENT = re.compile(
+    r'(?:/envs/[\w.-]+|venv)/lib/python[\d.]+/site-[^"\n]+", line'
+)
 _LIBRARY_KINDS = ("dependency", "cuda_library", "option")
 
 
@@ -149,12 +151,12 @@ def _is_from_a_foreign_site(evidence: Evidence) -> bool:
     """An environment's own package imports the failing one from the user's or the system's."""
     site, is_in_one, _ = (evidence.failure.needed_by or "").lower().partition("-packages/")
     is_shared = is_in_one and _SHARED_SITE.search(site)
-    return bool(is_shared and _FRAME_IN_AN_ENVIRONMENT.search(evidence.lowered))
+    return bool(is_shared and re.search(_FRAME_IN_AN_ENVIRONMENT, evidence.lowered))
 
 
 def _is_own_library(evidence: Evidence) -> bool:
     """It is named after the file that needs it, as `libacme.so` is after `acme/_core.so`."""
-    stem = evidence.library.stem.partition("_")[0] if evidence.library else ""
+    stem = re.split("[_-]", evidence.library.stem)[0] if evidence.library else ""
     return len(stem) > 2 and stem in (evidence.failure.needed_by or "").lower()
 
 

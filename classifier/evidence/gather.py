@@ -24,7 +24,9 @@ from knowledge_base.values.need import FailureKind, Guarded, SymbolNeed
 
 # Windows 7 names the DLL that lacks an entry point, and later versions name the one that needs it.
 _WINDOWS_OWN = re.compile(r"kernel32|user32|advapi32|ntdll|ws2_32|api-ms-|ucrtbase|nvcuda|nvml")
-_TORCHS_CUDA_ERROR = re.compile(r"(?:runtime|accelerator)error: cuda error:|torch_use_cuda_dsa|search for `cuda")
+_TORCHS_CUDA_ERROR = re.compile(
+    r"(?:runtime|accelerator)error: cuda error:|torch_use_cuda_dsa|search for `cuda"
+)
 
 
 def gather_evidence(reading: Reading, index: ExportIndex, catalogue: Catalogue) -> Evidence:

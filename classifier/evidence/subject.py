@@ -10,6 +10,7 @@ from classifier.values.failure import Failure, Stage
 from knowledge_base.records.libraries import LibraryRole, library_named
 from knowledge_base.records.packages import PackageRecord, package_named, package_of, packages
 from knowledge_base.values.need import FailureKind, Guarded, LibraryNeed, VersionCheck
+from knowledge_base.values.platform import System
 
 
 class Location(StrEnum):
@@ -44,7 +45,7 @@ _GOING_UP = re.compile(r"/(?!\.\./)[^/]+/\.\.(?=/)|/\.(?=/)")
 _INSTALLED_FOLDER = re.compile(
     r".*(?:-packages|/node_modules)/(?!nvidia/)(?:google/)?([\w.-]{1,80}?)(?:\.libs)?/"
 )
-_BARE_MODULE = re.compile(r"\w+\.pyd")
+_BARE_MODULE = re.compile(r"\w+(?:\.pyd)?")
 _COMMON_NAME = re.compile(r"_?(?:C|ext|core|lib|ops|native)(?:\.so)?")
 _EXTENSION_SUFFIX = re.compile(r"\.(?:cpython-|cp3\d|abi3\.|pyd$|node$).*")
 
@@ -134,7 +135,8 @@ def _imported_folder(path: str, lowered: str) -> str | None:
 
 def _only_one_mentioned(failure: Failure, lowered: str) -> PackageRecord | None:
     """Where the message names no folder, the report may name just one package that fails so."""
-    is_bare_module = _BARE_MODULE.fullmatch(failure.needed_by or "")
+    is_on_windows = failure.platform.system is System.WINDOWS
+    is_bare_module = is_on_windows and _BARE_MODULE.fullmatch(failure.needed_by or "")
     names_file = (failure.needed_by or failure.provider) and not is_bare_module
     is_of_qt = (failure.version_tag or failure.object or "").startswith("Qt")
     is_typical = is_bare_module or is_of_qt or _is_typical_of_extensions(failure)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 
 from classifier.solving.feasible import has_form, was_tried
-from classifier.solving.problem import Problem, is_special
+from classifier.solving.problem import Problem
 from classifier.values.plan import AS_INSTALLED, Plan, Remove
 from knowledge_base.records.packages import package_named
 from knowledge_base.records.settings import Facility
@@ -49,7 +49,7 @@ def _replaces_special_build(plan: Plan, problem: Problem) -> bool:
                 return True
             host = problem.installation_of(name) if name else None
             is_solved = plan.builds or step.pytorch_index
-            if host and (is_special(host) or (host.flavour == "cpu" and not is_solved)):
+            if host and (problem.must_keep(host) or (host.flavour == "cpu" and not is_solved)):
                 return True
     return False
 

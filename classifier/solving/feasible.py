@@ -21,6 +21,7 @@ from classifier.values.plan import (
 )
 from knowledge_base.records.settings import Facility
 from knowledge_base.values.platform import PackageManager, System
+from knowledge_base.values.specifiers import admits
 
 _LOADERS_VARIABLES = {"LD_": (System.LINUX, System.ANDROID), "DYLD_": (System.MACOS,)}
 _USUAL_MANAGERS = {
@@ -54,6 +55,17 @@ def was_tried(plan: Plan, evidence: Evidence) -> bool:
         return True
     words = set(_WORD.findall(said)) if plan.steps else set()
     return {_is_done(step, words, evidence.environment) for step in plan.steps} == {True}
+
+
+def is_satisfied(step: Step, environment: Environment) -> bool:
+    """Whether it asks only for what is listed. One exact release can still be forced in again."""
+    return isinstance(step, Install) and all(
+        (listed := environment.version_of(one.distribution))
+        and (step.with_dependencies if one.version else one.specifier.startswith("<"))
+        and not (one.extra or "+" in one.specifier or one.specifier.startswith("==="))
+        and admits(one.specifier, listed)
+        for one in step.requirements
+    )
 
 
 def system_manager(environment: Environment) -> PackageManager | None:
@@ -107,6 +119,8 @@ def _attempts(lowered: str) -> str:
 
 def _is_done(step: Step, words: set[str], environment: Environment) -> bool:
     match step:
+        case Install(with_dependencies=False) if is_satisfied(step, environment):
+            return True
         case Install() if not (step.pytorch_index or step.url):
             is_upgrade = "--upgrade" in step.options and words & {"-u", "--upgrade", "upgrading"}
             return all(

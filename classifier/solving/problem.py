@@ -233,6 +233,11 @@ class Problem:
             vars(other).update(vars(self), cause=cause)
         return other
 
+    def must_keep(self, host: Installed) -> bool:
+        """A nightly that has no code for the card serves nothing, and may go."""
+        is_useless = host.origin is Origin.NIGHTLY and isinstance(self.need, GpuCode)
+        return is_special(host) and not is_useless
+
     def released(self, package: str | None) -> Build | None:
         """The installed build of that package, where it is a known release from an index."""
         build = self.around.installed(package)
@@ -291,8 +296,9 @@ class Problem:
         answer = Mismatch(self.around.including(host), host, need).is_met_in(
             self.around.including(host)
         )
+        is_for_the_cpu = host.variant and not host.variant.is_for_a_gpu
         if (
-            evidence.failure.shape == "capability"
+            (evidence.failure.shape == "capability" or (is_for_the_cpu and need == GpuSupport()))
             and answer is not Answer.NO
             and not (self.host and self.host.flavour)
         ):
@@ -304,7 +310,7 @@ class Problem:
     def _fixed(self) -> Iterator[str]:
         """A host that no index can give back, and whatever lies where no installer put it."""
         for name, installed in self.environment.installed.items():
-            if (is_host(name) and is_special(installed)) or installed.project:
+            if (is_host(name) and self.must_keep(installed)) or installed.project:
                 yield name
         yield _THE_PROJECT
         is_in_place = self.evidence.subject.location in (Location.CHECKOUT, Location.CACHE)

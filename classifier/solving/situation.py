@@ -54,11 +54,8 @@ def unmet_need(evidence: Evidence) -> BuildNeed | None:
             return SymbolNeed(name, need.version_tag, need.package or _owner(evidence))
         case LibraryNeed(str(), or_its_dependency=False) | Requires():
             return need
-        case VersionCheck(Guarded.NUMPY, str(built_for)) if numbers := release_numbers(built_for):
-            lowest = f">={numbers_of(built_for)}," if need.finds_it_older else ""
-            return Level("numpy", f"{lowest}<{numbers[0] + 1}")
-        case VersionCheck(Guarded.NUMPY) if not need.finds_it_older and _has_numpy_2(evidence):
-            return Level("numpy", "<2")  # NumPy 2 is the only release that broke older builds.
+        case VersionCheck(Guarded.NUMPY):
+            return _numpy_level(need, evidence.environment.version_of("numpy") or "")
         case VersionCheck(Guarded.NVCC):
             return Level(Interface.NVCC)
         case GpuCode(problem) if not need.is_amd:
@@ -68,8 +65,13 @@ def unmet_need(evidence: Evidence) -> BuildNeed | None:
     return None
 
 
-def _has_numpy_2(evidence: Evidence) -> bool:
-    return release_numbers(evidence.environment.version_of("numpy") or "") >= (2,)
+def _numpy_level(need: VersionCheck, installed: str) -> Level | None:
+    """Where the message names no release, only NumPy 2 can have broken a build for an older one."""
+    if numbers := release_numbers(need.built_for or ""):
+        lowest = f">={numbers_of(need.built_for)}," if need.finds_it_older else ""
+        return Level("numpy", f"{lowest}<{numbers[0] + 1}")
+    is_too_new = release_numbers(installed) >= (2,) and not need.finds_it_older
+    return Level("numpy", "<2") if is_too_new else None
 
 
 def is_about_hardware(need: BuildNeed | None) -> TypeGuard[GpuSupport | Level]:

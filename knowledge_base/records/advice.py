@@ -20,6 +20,8 @@ class Procedure(StrEnum):
     """Compile the failing package again, against what is installed now."""
     REINSTALL = "reinstall"
     """Replace files that are for another platform."""
+    MODULE = "module"
+    """Get the compiled module that a package is installed without."""
     UPGRADE = "upgrade"
     """Bring packages that were built for each other to one state."""
     LIBRARY = "library"

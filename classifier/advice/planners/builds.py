@@ -6,10 +6,11 @@ from itertools import chain, islice
 
 from classifier.advice.titles import title_of
 from classifier.solving.candidates import series_of
+from classifier.solving.feasible import is_satisfied
 from classifier.solving.installs import range_for, steps_for
 from classifier.solving.problem import Problem
 from classifier.solving.search import Move, Search, Solution
-from classifier.values.plan import Install, Plan, Requirement, Step
+from classifier.values.plan import Install, Plan, Requirement
 from classifier.values.wording import code, listed
 from knowledge_base.catalogue.builds.fit import is_made_for
 from knowledge_base.records.gpus import level_of
@@ -190,22 +191,9 @@ def _plans(changes: Iterable[Solution], problem: Problem) -> Iterator[Plan]:
             record and record.is_usually_with_its_host for record in map(package_named, unlisted)
         ):
             plan = plan_of(change, _text(change, problem), problem)
-            if all(_is_satisfied(step, problem) for step in plan.steps):
+            if all(is_satisfied(step, problem.environment) for step in plan.steps):
                 return  # What is listed would do, so no further change explains the failure.
             yield plan
-
-
-def _is_satisfied(step: Step, problem: Problem) -> bool:
-    """An installer that is asked for the listed releases leaves them, whatever their builds."""
-    return (
-        isinstance(step, Install)
-        and step.with_dependencies
-        and all(
-            one.specifier == f"=={problem.environment.version_of(one.distribution)}"
-            and not one.extra
-            for one in step.requirements
-        )
-    )
 
 
 def _text(change: Solution, problem: Problem) -> str:

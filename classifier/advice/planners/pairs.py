@@ -62,7 +62,8 @@ def let_the_installer_pair(problem: Problem) -> Iterator[Plan]:
     declaring = [build for build in builds if build.pin_on(host)]
     bound = "" if declaring[-1] is builds[-1] else f"<={declaring[-1].version}"
     requirements = (Requirement(name, bound), Requirement(host, AS_INSTALLED))
-    text = f"Have the installer pick the `{name}` that was built for your {title_of(host)}."
+    alike = "the version and the CUDA build of " if needs_a_page else ""
+    text = f"Have the installer pick the `{name}` that matches {alike}your {title_of(host)}."
     flavour = _flavour_shown(problem) if is_on_its_index else None
     # The installed release may be the right one in another flavour, which would count as a fit.
     removal = (Remove((name,), is_indirect=True),) if flavour else ()

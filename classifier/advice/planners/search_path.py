@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from classifier.advice.shell import shell_path
 from classifier.evidence.subject import Location, location_of, resolved
 from classifier.solving.problem import Problem
-from classifier.values.plan import AddToVariable, DropFromVariable, InstallNative, Plan
+from classifier.values.plan import AddToVariable, DropFromVariable, InstallNative, Plan, Run
 from knowledge_base.values.need import Guarded, VersionCheck
 from knowledge_base.values.platform import PackageManager, System
 
@@ -52,9 +52,12 @@ def add_folder(problem: Problem) -> Iterator[Plan]:
     evidence = problem.evidence
     proven = evidence.failure.proof and evidence.failure.proof.working_copy
     copies = (proven or "", *(evidence.library.copies if evidence.library else ()))
-    folders = (shell_path(resolved(copy).rpartition("/")[0]) for copy in copies)
+    folders = [shell_path(resolved(copy).rpartition("/")[0]) for copy in copies]
     is_mac = problem.platform.system is System.MACOS
     variable = "DYLD_FALLBACK_LIBRARY_PATH" if is_mac else "LD_LIBRARY_PATH"
+    if "/usr/local/lib" in folders and not (is_mac or proven):
+        text = "Have the loader take note of it. If it still misses it, list `/usr/local/lib` in "
+        yield Plan(f"{text}`/etc/ld.so.conf` or `LD_LIBRARY_PATH`.", (Run("sudo ldconfig"),))
     if folder := next(filter(None, folders), None):
         yield Plan("Put its folder on the search path.", (AddToVariable(variable, folder),))
     elif is_mac and evidence.library and evidence.library.file:

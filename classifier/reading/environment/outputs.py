@@ -62,7 +62,9 @@ _LINUX = {
     "bullseye": "Debian 11",
     "bookworm": "Debian 12",
     "trixie": "Debian 13",
-    **dict.fromkeys(("archlinux", "manjaro", "endeavouros", "cachyos", "garuda", "artix"), "Arch Linux"),
+    **dict.fromkeys(
+        ("archlinux", "manjaro", "endeavouros", "cachyos", "garuda", "artix"), "Arch Linux"
+    ),
     **dict.fromkeys(("opensuse", "tumbleweed"), "openSUSE"),
 }
 
@@ -86,6 +88,7 @@ ROWS = (
     Row("python", rf"python  ?\S+ \(you have {_PYTHON}", "xFormers' warning", Trust.RUNNING),
     Row("wheel_torch", rf"pytorch {_NUMBER}\S* with cuda \w+ \(you have", "xFormers' warning", Trust.TOOL),
     Row("wheel_torch", r"torch-?(\d\.\d\d?(?:\.\d)?)(?=cxx11abi|\S{0,12}(?:\.html|/index| page| index))", "a wheel's name", Trust.FORM),
+    Row("wheel_torch", r"\+cu\d{3}torch(2\.\d\d?)\.\d(?!\d*andhigher)", "a wheel's name", Trust.FORM),
     Row("torch", rf"incompatible torch version {_FULL}", "torchao's warning", Trust.RUNNING),
     Row("torch", rf"trained with torch \S+ yours is {_FULL}", "pyannote's warning", Trust.RUNNING),
     Row("torch", rf"the pytorch version \({_FULL}", "torchcodec's error", Trust.RUNNING),

@@ -205,7 +205,9 @@ def _with_other_files(failure: Failure, shape: Shape, parts: Parts, named: str |
     if failure.need.or_its_dependency:
         return replace(failure, needed_by=path or failure.needed_by)
     is_same = named and file_name(named).partition(".")[0] == file_name(sought).partition(".")[0]
-    return replace(failure, needed_by=None if is_same else named, provider=path)
+    return replace(
+        failure, needed_by=None if is_same and "npm" not in parts else named, provider=path
+    )
 
 
 def _needs_a_frame(failure: Failure) -> bool:

@@ -92,7 +92,8 @@ def innermost_file(text: str, start: int, end: int, module: str | None = None) -
         return (
             f"{typed[-1].partition('.')[0]}/{module}.pyd" if typed and module not in typed else None
         )
-    imported = next(iter(frame.imports), "")
+    installed = (one for one in frame.imports if one not in sys.stdlib_module_names)
+    imported = next(installed, "".join(frame.imports[:1]))
     if module and module in (names := imported.split(".")):
         return _file_of(".".join(names[: names.index(module) + 1]), frame) + ".pyd"
     top = imported.partition(".")[0].lower()

@@ -161,7 +161,8 @@ ROWS = (
     # Python or Node.js finds a package, but not the compiled module in it.
     _compiled(
         "could not locate the bindings file",
-        r"\. tried:\s+\S{0,3} ?(?P<needed_by>[^\n]{1,500}?[/\\](?P<library>[\w.-]{1,80}\.node))",
+        r"\. tried:\s+[^\n]{0,400}node_modules[/\\](?P<npm>(?:@[\w.-]{1,80}/)?[\w.-]{1,80})"
+        r"[^\n]{0,200}[/\\](?P<library>[\w.-]{1,80}\.node)",
     ),
     _compiled("is not defined", before=r"nameerror: name '(?-i:(?P<library>_C))' "),
     _compiled("no module named", rf" '{_COMPILED_MODULE}'"),

@@ -101,6 +101,13 @@ LINK_MESSAGES = [
 CANNOT_OPEN = ": cannot open shared object file: No such file or directory"
 # (message, the library's name, whether one of its dependencies may be what is missing, object)
 LIBRARY_MESSAGES = [
+    ("Could not start dynamically linked executable: ./tool", "ld-linux.so", False, "tool"),
+    ("On NixOS:\nbash: ./tool: cannot execute: required file not found", "ld-linux.so", False, "tool"),
+    ("Could not load library cudnn64_8.dll. Error code 126", "cudnn64_8.dll", True, None),
+    ('it could not find or load the Qt platform plugin "xcb"\nin "".', "libqxcb.so", True, None),
+    ("Error: Could not locate the bindings file. Tried:\n → /a/node_modules/acme/build/acme.node", "acme.node", False, "acme"),
+    ("NameError: name '_C' is not defined", "_C", False, None),
+    ("java.lang.UnsatisfiedLinkError: no acme_jni in java.library.path", "acme_jni", False, None),
     ("FileNotFoundError: Could not find module 'C:\\x\\a.pyd' (or one of its dependencies).", "a.pyd", True, "a.pyd"),
     ("ImportError: cannot import name '_C' from 'sam2' (/x/sam2/__init__.py)", "sam2._C", False, None),
     ("OSError: cannot load library 'gobject-2.0-0': error 0x7e.", "gobject-2.0-0", True, None),
@@ -181,6 +188,19 @@ PIP_CHECK = (
 UV_CHECK = "The package `acme` requires `lxml>=6`, but `5.1.0` is installed"
 TEAM_IDS = "dlopen(/x/a.so, 0x0002): tried: '/x/a.so' (code signature in <AB-12> '/x/a.so' not valid for use in process: mapping process and mapped file (non-platform) have different Team IDs)"
 OTHER_MESSAGES = [
+    ("Could not load library zlibwapi.dll. Error code 193.", MachineNeed()),
+    ('It says "Exec Format Error" "Cannot execute binary file".', MachineNeed()),
+    ("RuntimeError: NumPy was built with baseline optimizations:", MachineNeed(FileProblem.INSTRUCTION)),
+    ("RuntimeError: Numpy is not available", VersionCheck(Guarded.NUMPY)),
+    ("Error: Module did not self-register: '/a/b.node'.", VersionCheck(Guarded.NODE)),
+    ('ERROR:  incompatible library "/a/b.so": version mismatch\nDETAIL:  Server is version 11, library is version 12.', VersionCheck(Guarded.PROGRAM, "12", "11", library="PostgreSQL")),
+    ("Unable to initialize module\nModule compiled with module API=20190902\nPHP    compiled with module API=20220829", VersionCheck(Guarded.PROGRAM, "20190902", "20220829", library="PHP")),
+    ("XS.c: loadable library and perl binaries are mismatched (got handshake key 0xb6, needed 0xec)", VersionCheck(Guarded.PROGRAM, library="Perl")),
+    ("Perl API version v5.30.0 of Acme::XS does not match v5.34.0 at", VersionCheck(Guarded.PROGRAM, "5.30.0", "5.34.0", library="Perl")),
+    ("incompatible library version - /gems/pg-1.2.3/lib/pg_ext.so (LoadError)", VersionCheck(Guarded.PROGRAM, library="Ruby")),
+    ("linked to incompatible /a/libruby.3.1.dylib - /gems/pg-1.2.3/pg_ext.bundle (LoadError)", VersionCheck(Guarded.PROGRAM, library="Ruby")),
+    ("Error in f(): Graphics API version mismatch", VersionCheck(Guarded.PROGRAM, library="R")),
+    ('plugin.Open("a"): plugin was built with a different version of package runtime', VersionCheck(Guarded.PROGRAM, library="Go")),
     ("ImportError: Requires Flash-Attention version >=2.7.1,<=2.7.4 but got 2.8.0.post2.", Requires("flash-attn", ">=2.7.1,<=2.7.4")),
     ("RuntimeError: acme-cubin version (0.5.2) does not match acme version (0.5.3).", Requires("acme-cubin", "==0.5.3")),
     ("standard_init_linux.go:228: exec user process caused: exec format error", MachineNeed()),
@@ -200,7 +220,7 @@ OTHER_MESSAGES = [
     ('Error: Could not load the "sharp" module using the linux-x64 runtime', MachineNeed()),
     ("Error: You installed esbuild for another platform than the one you're currently using.", MachineNeed()),
     ("Error: Cannot find module '@rollup/rollup-linux-x64-gnu'", MachineNeed()),
-    ('nginx: [emerg] module "/x/a.so" is not binary compatible', VersionCheck(Guarded.LIBRARY, library="nginx")),
+    ('nginx: [emerg] module "/x/a.so" is not binary compatible', VersionCheck(Guarded.PROGRAM, library="nginx")),
     ("RuntimeError: Mismatched PJRT plugin PJRT API version (0.54) and framework PJRT API version 0.51).", VersionCheck(Guarded.LIBRARY, "0.54", "0.51", library="PJRT")),
     ("xmlsec.InternalError: (-1, 'lxml & xmlsec libxml2 library version mismatch')", VersionCheck(Guarded.LIBRARY, library="libxml2")),
     ("ValueError: greenlet.greenlet size changed, may indicate binary incompatibility.", Requires("greenlet")),
