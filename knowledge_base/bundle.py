@@ -119,8 +119,11 @@ class Bundle:
             self._real |= {at: self._real[to] for at, to in files.links.items() if to in self._real}
         self._unbound = cache(self._find_unbound)
         self._named: dict[str, list[str]] = {}
+        self._aliases: dict[str, list[str]] = {}
         for path, real in self._real.items():
             self._named.setdefault(binaries[real].key(path), []).append(path)
+            self._aliases.setdefault(real, []).append(path)
+        self._families = {library_name(name).family for name in self._named}
 
     @cached_property
     def entries(self) -> list[str]:
@@ -136,11 +139,8 @@ class Bundle:
 
     def holds(self, path: str, library: str) -> list[str]:
         """Where the archive has a library that the file at `path` names."""
-        return (
-            []
-            if library.startswith(("/usr/lib/", "/System/"))
-            else self._named.get(self.binaries[path].key(library), [])
-        )
+        is_the_systems = library.startswith(("/usr/lib/", "/System/"))
+        return [] if is_the_systems else self._named.get(self.binaries[path].key(library), [])
 
     def loaded(self, entries: Iterable[str]) -> list[str]:
         """These files and all that they bring from the archive, in the loader's order."""
@@ -168,8 +168,7 @@ class Bundle:
 
     def levels(self, paths: Iterable[str]) -> dict[str, str]:
         """The highest of each level, but for libstdc++'s where the archive brings it."""
-        has_own = any(library_name(name).stem == "stdc++" for name in self._named)
-        ignored = ("glibcxx", "cxxabi") if has_own else ()
+        ignored = ("glibcxx", "cxxabi") if "stdc++" in self._families else ()
         stated = (level for path in paths for level in self.binaries[path].levels.items())
         ordered = sorted(stated, key=lambda level: release_numbers(level[1]))
         return {key: version for key, version in ordered if key not in ignored}
@@ -178,10 +177,11 @@ class Bundle:
         """Why one file would not load. `own_names` are the project's, in lower case, and the
         families of the libraries that its other releases hold."""
         paths = self.loaded([entry])
-        outside, families = self.outside(paths), {library_name(name).family for name in self._named}
+        outside = self.outside(paths)
         for library, path in outside.items():
             name, folder = library_name(library), _builders([posixpath.dirname(library)])
-            is_own = name.family in {*own_names, *families} and not library_named(library)
+            is_named = name.family in own_names or name.family in self._families
+            is_own = is_named and not library_named(library)
             is_certain = is_own or folder or name.copy_hash or library.startswith(("@l", "@e"))
             yield Flaw(FlawKind.MISSING_LIBRARY, path, library, bool(is_certain), folder)
         if self.binaries[entry].format is not Format.PE and not self._files.has_launcher:
@@ -190,7 +190,7 @@ class Bundle:
 
     def described(self, entry: str, own_names: Collection[str]) -> Entry:
         paths = self.loaded([entry])
-        names = [posixpath.basename(at) for at in (*paths, *self._real) if self._real[at] in paths]
+        names = [posixpath.basename(at) for path in paths for at in self._aliases[path]]
         flaws = list(self.flaws(entry, own_names))
         # A static program runs beside either C library, whatever else the archive holds.
         platform = self.binaries[entry].platform if len(paths) == 1 else self.platform
@@ -242,10 +242,8 @@ class Bundle:
     def _find_unbound(self, path: str) -> list[Import]:
         """The imports that a shipped library should have and lacks, and those that name no library
         and that nothing shipped has."""
-        binary, loaded = self.binaries[path], set(self.loaded([path]))
-        scope = {
-            binary.key(at): self.binaries[real] for at, real in self._real.items() if real in loaded
-        }
+        binary, loaded = self.binaries[path], self.loaded([path])
+        scope = {binary.key(at): self.binaries[one] for one in loaded for at in self._aliases[one]}
         unmet = (Answer.NO, Answer.UNKNOWN) if binary.format is Format.ELF else (Answer.NO,)
         return [
             each
