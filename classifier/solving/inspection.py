@@ -200,6 +200,12 @@ class _Inspector(Installation):
 
     def _at_fault(self, needer: Build, need: BuildNeed | None) -> Build | None:
         around = self.around
+        if (
+            isinstance(need, SymbolNeed)
+            and self.asked
+            and self.source.exports(self.asked, need) is Answer.NO
+        ):
+            return around.installed(self.asked.distribution)
         if isinstance(need, SymbolNeed) and need.name:
             for one in self._providers(needer):
                 if not is_host(one.distribution) and need.name in self.source.missing(needer, one):

@@ -10,6 +10,8 @@ from packaging.utils import canonicalize_name
 
 from classifier.evidence.evidence import Evidence
 from classifier.evidence.installed import installed_build
+from classifier.evidence.subject import resolved
+from classifier.solving.candidates import series_of
 from classifier.solving.mismatch import topic_of
 from classifier.solving.situation import surroundings
 from classifier.values.environment import Installed
@@ -25,6 +27,7 @@ from knowledge_base.values.platform import LINUX_X86_64
 from knowledge_base.values.specifiers import same_version
 
 MOST_NAMES_TRIED = 4
+MOST_SERIES_TRIED = 6
 MOST_IMPORTERS = 3
 MOST_PROVIDERS = 5
 _ONE_RELEASE = re.compile(r"==([\w.]+)")
@@ -110,10 +113,20 @@ class Installation:
         return found
 
     @cached_property
+    def asked(self) -> Build | None:
+        """Another listed package, if it holds the library that the loader says it searched."""
+        path = resolved(self.evidence.failure.provider or "").partition("-packages/")[2]
+        listed = self.candidates(path.partition("/")[0]) if path and self.needer else []
+        readable = (one for one in listed if one.version and not is_host(one.distribution))
+        builds = (self.read(one, Depth.FILE_NAMES) for one in islice(readable, MOST_NAMES_TRIED))
+        found = next((build for build in builds if path in build.offers.libraries), None)
+        return None if found and self.holds(found) else found
+
+    @cached_property
     def around(self) -> Surroundings:
         """With the files of the packages that may have what the needer links to."""
         listed, needs = self.evidence.environment.installed, self.likely_providers(self.needer)
-        around = self._stated.including(*self.importers, *filter(None, [self.needer]))
+        around = self._stated.including(*self.importers, *filter(None, [self.asked, self.needer]))
         for _ in ("its own requirements", "theirs"):
             likely = (listed.get(record_name(need.package)) for need in needs)
             providers = [one for one in likely if one and one.version][:MOST_PROVIDERS]
@@ -210,6 +223,17 @@ class Installation:
             )
             if inner := next(filter(self.holds, parts), None):
                 return [inner, build]
+            if (
+                not installed.version
+                and self.modules[:1]
+                and self.modules[0] in build.offers.modules
+            ):
+                # The newest release may have renamed the file.
+                releases = self.source.builds(build.distribution, build.platform)
+                earlier = [*{series_of(one.version): one for one in releases}.values()][-2::-1]
+                read = self.source.read(earlier[:MOST_SERIES_TRIED], Depth.FILE_NAMES)
+                if holder := next(filter(self.holds, read), None):
+                    return [holder]
         known = self.evidence.installed_package
         return [self.read(known, Depth.METADATA)] if known else []
 

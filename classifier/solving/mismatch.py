@@ -76,6 +76,10 @@ class Mismatch:
         if (answer := self.is_met_in(after)) is Answer.NO:
             return False
         needer = after.installed(self.needer.distribution) or self.needer
+        # A release that is free of this one symbol may need others that are missing.
+        provider = after.installed(self.lacking_provider)
+        if provider and after.source.binds(needer, provider) is not Answer.YES:
+            return False
         host = after.installed(needer.host)
         pairing = after.goes_with(needer, host) if host else Answer.UNKNOWN
         if answer is Answer.UNKNOWN:
@@ -118,6 +122,15 @@ class Mismatch:
         return Answer.YES if is_free else Answer.UNKNOWN
 
     @cached_property
+    def lacking_provider(self) -> str | None:
+        """The provider's name, where it is no host and is known to lack the needer's imports."""
+        provider = self.provider if isinstance(self.need, SymbolNeed) else None
+        if not provider or self.is_with_its_host:
+            return None
+        is_lacking = self.around.source.binds(self.needer, provider) is Answer.NO
+        return provider.distribution if is_lacking else None
+
+    @cached_property
     def _tolerated(self) -> set[str]:
         reported = {topic_of(self.need)} if self.need else set()
         if Interface.GLIBCXX in reported:
@@ -132,7 +145,7 @@ class Mismatch:
     def _has_symbol(self, need: SymbolNeed, build: Build, around: Surroundings) -> Answer:
         if build is self.needer:
             return around.meets(need, build)
-        imports = around.source.imports(build, need.name) if need.name else Answer.UNKNOWN
+        imports = around.source.imports(build, need.sought) if need.sought else Answer.UNKNOWN
         if imports is Answer.NO:
             return Answer.YES
         is_same_provider = around.provider_of(need, build) is self.provider

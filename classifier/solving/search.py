@@ -178,10 +178,20 @@ class Search:
     def _follower(self, present: Build, after: Surroundings, held: set[str]) -> Build | None:
         """The nearest build that fits the machine and the packages that can no longer move."""
         settled = replace(after, builds={k: one for k, one in after.builds.items() if k in held})
-        for build in self._replacing(present, after):
-            if not any(self.mismatch.unmet(build, settled)) and settled.admits(build):
-                return build
-        return None
+        fitting = (
+            build
+            for build in self._replacing(present, after)
+            if not any(self.mismatch.unmet(build, settled)) and settled.admits(build)
+        )
+        # A range with no upper end also admits providers that came long after it.
+        provider = None if present.host else after.installed(self.mismatch.lacking_provider)
+        if not provider:
+            return next(fitting, None)
+        return max(
+            islice(fitting, MOST_COMPARED),
+            key=partial(is_made_for, provider=provider),
+            default=None,
+        )
 
     def _breaks_a_pin(self, build: Build, after: Surroundings) -> bool:
         """An extension can be compiled again, but no rebuild changes what it declares."""

@@ -1,7 +1,7 @@
 """The `BuildSource` that reads a package index while one report is being diagnosed."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Self
@@ -41,6 +41,8 @@ from knowledge_base.values.versions import version_key
 SECONDS = 30
 MAX_PACKAGES = 20
 MAX_BYTES = 600 * 2**20
+# A search among one package's large files must leave enough for a change of another.
+MAX_PACKAGE_BYTES = 250 * 2**20
 MAX_FILE_BYTES = 200 * 2**20
 # A provider's files are read for many of its releases, so they must be smaller.
 MAX_PROVIDER_BYTES = 40 * 2**20
@@ -75,6 +77,7 @@ class LookUp:
         kept = ReadingCache((cache or cache_folder()) / "look-ups")
         self.jobs = Jobs(Start(index_url, max_bytes, max_memory), seconds, kept)
         self.problems, self._asked = self.jobs.problems, set[str]()
+        self._spent = Counter[str]()
         self._readings: dict[str, list[WheelReading]] = defaultdict(list)
 
     def __enter__(self) -> Self:
@@ -117,7 +120,7 @@ class LookUp:
 
     def exports(self, build: Build, need: SymbolNeed) -> Answer:
         """Reads those of its libraries in which other builds have the symbol, or look for it."""
-        answer, name = self.offline.exports(build, need), need.name
+        answer, name = self.offline.exports(build, need), need.sought
         if answer is not Answer.UNKNOWN or not name:
             return answer
         homes: set[str] = set()
@@ -173,7 +176,10 @@ class LookUp:
         absent = {
             name: one.imports[name]
             for one in readings
-            for name in one.linkable.difference(*exports.values())
+            for stated in [
+                {name for name, at in one.imports.items() if at and file_key(at) in exports}
+            ]
+            for name in (stated | one.linkable).difference(*exports.values())
             if not name.startswith("#")  # An ordinal cannot be found among names.
         }
         lacking = [name for name, library in absent.items() if file_key(library or "") in exports]
@@ -253,12 +259,18 @@ class LookUp:
     def _job(
         self, build: Build, depth: Depth, files: tuple[str, ...] = (), limit: int | None = None
     ) -> ReadJob | None:
+        if depth is Depth.BINARIES and self._spent[build.distribution] > MAX_PACKAGE_BYTES:
+            return None
         listed = self._listed(build.distribution, build.platform) if _is_on_the_index(build) else ()
         same = (one for one in listed if same_version(one.build.version, build.version))
         return next((ReadJob(one, depth, files, limit or MAX_FILE_BYTES) for one in same), None)
 
     def _read(self, jobs: Sequence[ReadJob | None]) -> list[WheelReading | None]:
-        readings = self.jobs.results(list(filter(None, jobs)), WheelReading)
+        real, before = list(filter(None, jobs)), self.jobs.bytes_read
+        readings = self.jobs.results(real, WheelReading)
+        self._spent.update(
+            {one.release.build.distribution: self.jobs.bytes_read - before for one in real}
+        )
         for reading in filter(None, readings):
             known = self._readings[_name_of(reading.build)]
             if not any(one is reading for one in known):

@@ -36,6 +36,11 @@ class SymbolNeed:
     package: str | None = None
     """The package that should have it, once that has been worked out."""
 
+    @property
+    def sought(self) -> str | None:
+        """A version of symbols is looked for among a file's names like any of them."""
+        return self.name or self.version_tag
+
 
 class Use(StrEnum):
     """When a build needs a library."""

@@ -16,7 +16,7 @@ NEWEST_PYTHON_MINOR = 16
 _NAME = re.compile(
     r"(?P<name>\w[\w.]{0,79})-(?P<version>\d{1,9}(?:\.\d{1,9}){0,7}(?:\.?(?:a|b|rc|post|dev)\d{0,20}){0,3})"
     r"(?:\+(?P<local>[\w.]{1,80}))?"
-    r"(?:-\d\w{0,19})?-(?P<python>[\w.]{1,40})-(?P<abi>[\w.]{1,20})-(?P<platform>[\w.]{1,200})\.whl",
+    r"(?:-\d[\w.]{0,19})?-(?P<python>[\w.]{1,40})-(?P<abi>[\w.]{1,20})-(?P<platform>[\w.]{1,200})\.whl",
     re.ASCII,
 )
 # Most write `torch2.4`. PyG writes `pt24`, and NATTEN `torch240` or `torch2100`. `torch211` could

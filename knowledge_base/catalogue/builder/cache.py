@@ -14,7 +14,7 @@ from knowledge_base.errors import InputError
 from knowledge_base.files import replace_file
 
 # Raise this when a reading changes, so that earlier ones are not used.
-REVISION = 7
+REVISION = 8
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,7 @@ Job = ListJob | ReadJob | EntriesJob
 class WheelReading(Struct):
     build: Build
     imports: dict[str, str | None]
-    """All that it takes from outside its wheel, each with its library where that is stated."""
+    """The symbols and their versions that it needs, each with its library where that is stated."""
     linkable: frozenset[str]
     """Those that another package may provide, as opposed to Python and the system."""
     exports: dict[str, set[str]]

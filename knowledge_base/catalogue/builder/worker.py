@@ -83,9 +83,11 @@ def _read(index: PackageIndex, job: ReadJob) -> WheelReading:
     exports: dict[str, set[str]] = {}
     for file in files:
         # Nothing links to an extension module, and a large one has too many exports to keep.
-        offered = () if PYTHON_TAG.search(file.path) else file.exports
-        exports.setdefault(file_key(file.path), set()).update(offered)
-    return WheelReading(row.build, outside_imports(files), row.imports, exports)
+        offered = {} if PYTHON_TAG.search(file.path) else file.exports
+        exports.setdefault(file_key(file.path), set()).update(offered, *offered.values())
+    imports = outside_imports(files)
+    tags = {tag: library for file in files for library, tag in file.tags_needed}
+    return WheelReading(row.build, imports | tags, row.imports, exports)
 
 
 def _entries(index: PackageIndex, job: EntriesJob) -> list[Entry]:

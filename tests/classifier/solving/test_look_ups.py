@@ -194,6 +194,42 @@ def test_a_pinned_provider_need_not_be_listed(publish, ask, mesh, error):
     assert ask(f"{frame}ImportError: {error}\n\nshapes==1.0").fixes[0].command == f"{PIP} mesh==1.1"
 
 
+def test_a_version_of_symbols_is_sought_in_the_package_that_the_loader_names(
+    publish, ask, index, tmp_path
+):
+    """Release 3.0 of the needer is free of the reported version, and needs a later one."""
+    for major in "123":
+        script = tmp_path / f"{major}.map"
+        script.write_text(f"MESH_{major} {{ global: *; }};")
+        flag, source = f"-Wl,--version-script={script}", symbol_source([TURN])
+        library = compile_library(tmp_path / major / "libmesh.so", source, flag)
+        if major == "1":
+            make_wheel(index.folder, "mesh", "1.0", {"mesh/libmesh.so": library})
+        publish("shapes", f"{major}.0", TURN, links=[library])
+    error = f"{SITE}/mesh/libmesh.so: version `MESH_2' not found (required by {SITE}/shapes/_C.so)"
+    diagnosis = ask(f"ImportError: {error}\n\nshapes==2.0\nmesh==1.0")
+    assert diagnosis.fixes[0].command == f"{PIP} shapes==1.0"
+
+
+def test_a_follower_is_one_that_was_made_for_the_new_provider(publish, ask, mesh):
+    for version, pin in (("1.0", ">=1.1,<1.2"), ("1.9", ">=1.0"), ("2.0", ">=2.0")):
+        publish("viewer", version, requires=[f"mesh{pin}"])
+    publish("shapes", "1.0", TURN, links=[mesh], requires=["mesh"])
+    frame = f'  File "{SITE}/viewer/__init__.py", line 2, in <module>\n    import shapes._C\n'
+    error = f"ImportError: {SITE}/shapes/_C.so: undefined symbol: {TURN}"
+    listed = "shapes==1.0\nmesh==2.0\nviewer==2.0"
+    fix = ask(f"Traceback (most recent call last):\n{frame}{error}\n\n{listed}").fixes[0]
+    assert fix.command == f"{PIP} mesh==1.1 viewer==1.0"
+
+
+def test_a_file_that_the_newest_release_renamed_is_found_in_an_earlier_one(publish, ask):
+    publish("shapes", "1.0")
+    for version, file in (("2.0", "_C.so"), ("3.0", "_native.so")):
+        publish("shapes", version, file=file, platform="manylinux_2_39_x86_64")
+    error = f"/lib64/libc.so.6: version `GLIBC_2.38' not found (required by {SITE}/shapes/_C.so)"
+    assert ask(f"ImportError: {error}\nUbuntu 22.04").fixes[0].command == f"{PIP} shapes==1.0"
+
+
 def test_a_parent_of_no_stated_release_moves_with_its_part(kernels, ask):
     frame = f'  File "{SITE}/kernels/__init__.py", line 2, in <module>\n    import kernelsn._C\n'
     error = f"ImportError: {SITE}/kernelsn/_C.so: undefined symbol: {SET_DEVICE}"

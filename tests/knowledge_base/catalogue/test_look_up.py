@@ -377,6 +377,14 @@ def test_a_large_file_is_refused_before_it_is_downloaded(look_up, kernels, monke
     assert source.jobs.bytes_read < 1_000_000
 
 
+def test_one_packages_files_cannot_use_up_the_whole_download(look_up, kernels, monkeypatch):
+    monkeypatch.setattr(module, "MAX_PACKAGE_BYTES", 1000)
+    with look_up() as source:
+        builds = source.builds("kernels", LINUX_X86_64)
+        depths = [source.read([one], Depth.BINARIES)[0].depth for one in builds]
+    assert depths == [Depth.BINARIES, Depth.NAME]
+
+
 def test_the_facts_of_one_report_are_bounded(look_up, kernels, monkeypatch):
     with look_up() as source:
         read_all(source, "kernels")

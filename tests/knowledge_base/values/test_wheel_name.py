@@ -43,3 +43,10 @@ def test_the_platform_that_a_name_states(tag, platform, glibc):
 
 def test_a_wheel_for_both_stable_abis_serves_both_builds_of_python():
     assert {"3.15", "3.15t", "3.16"} < set(build_named("a-1.0-cp315-abi3.abi3t-any.whl").pythons)
+
+
+def test_a_build_tag_may_have_dots():
+    assert build_named("PySide2-5.15.2.1-5.15.2-cp39.cp310-none-win_amd64.whl").pythons == (
+        "3.9",
+        "3.10",
+    )
