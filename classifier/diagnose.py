@@ -25,7 +25,7 @@ from knowledge_base.catalogue.builds.source import BuildSource
 from knowledge_base.catalogue.exports import shipped_index
 from knowledge_base.records.packages import package_named
 from knowledge_base.values.causes import Cause
-from knowledge_base.values.need import FailureKind, Requires, SymbolNeed
+from knowledge_base.values.need import Requires, SymbolNeed, VersionCheck
 
 # Less likely causes are not worth a reader's time.
 WORTH_NAMING = 0.1
@@ -175,8 +175,12 @@ def _proven_cause(problem: Problem) -> Cause | None:
     if evidence.inspection.parts and evidence.failure.library:
         return Cause.MISSING_LIBRARY
     needer, host = evidence.inspection.needer, problem.around.installed(problem.host_name)
-    # The rules know the catalogue's pairs, and tell a release from a C++ ABI there.
-    is_news = evidence.inspection.source or evidence.failure.kind is FailureKind.VERSION_CHECK
+    # The rules know the catalogue's pairs, and tell a release from a C++ ABI there. A package's
+    # own check outranks the versions that a report states.
+    need = evidence.failure.need
+    is_news = isinstance(need, Requires) or (
+        evidence.inspection.source and not isinstance(need, VersionCheck)
+    )
     is_about_it = is_news and problem.search and problem.search.mismatch.is_with_its_host
     is_out_of_range = needer and host and not problem.around.admits(host, needer)
     return Cause.FRAMEWORK_VERSION if is_about_it and is_out_of_range else None

@@ -12,7 +12,7 @@ from classifier.values.environment import Fact, package_in
 from classifier.values.failure import Failure
 from knowledge_base.records.gpus import cuda_of_driver
 from knowledge_base.records.packages import record_name
-from knowledge_base.values.need import GpuCode
+from knowledge_base.values.need import GpuCode, VersionCheck
 from knowledge_base.values.versions import release_numbers
 
 Sightings = Mapping[str, Sighting]
@@ -130,6 +130,10 @@ def _overruled(chosen: Sightings, failure: Failure | None) -> Iterator[str]:
         is_hearsay = sighting.trust <= Trust.PROSE and sighting.value != "conda"
         if is_listed and is_hearsay:
             yield key
+    if failure and isinstance(need := failure.need, VersionCheck) and need.built_for:
+        # Its own check says what it was built for, and a remembered version can only contradict it.
+        own = chosen.get(need.distribution or "")
+        yield from [own.key] if own and own.trust <= Trust.FORM else []
     torch = chosen.get("torch")
     if torch and torch.trust >= Trust.LISTING and "a0" not in torch.value:
         # An NGC image's own torch is always a snapshot, so this one was installed over it.

@@ -100,6 +100,7 @@ REPORTS = {
     "void": ("Void Linux\ntool: symbol lookup error: /usr/lib/libQt6Gui.so.6: undefined symbol: _ZN6QImage4fillEj, version Qt_6_PRIVATE_API", "xbps-install -Su"),
     "gentoo": (lacks("libicuuc.so.70", "Gentoo, since the last upgrade"), "@preserved-rebuild"),
     "freebsd": ('On FreeBSD, after an upgrade:\n/usr/local/lib/libgio-2.0.so.0: Undefined symbol "g_module_open_full"', "pkg upgrade"),
+    "compiled_interpreter": (lacks("libicuuc.so.57", program="/home/a/.phpbrew/php/php-7.4/bin/php"), "phpbrew install"),
     "linux": (lacks("liblmdb.so.0"), "sudo apt-get install -y liblmdb0"),
 }  # fmt: skip
 
