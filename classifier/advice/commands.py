@@ -37,6 +37,8 @@ _INSTALL_NATIVE = {
     PackageManager.WINGET: "winget install {}",
 }
 _REPLACE_ONLY = ("--force-reinstall", "--no-deps")
+# In cmd, this has the release of `pip show` in %b, and its local version in %c.
+_FOR_THE_VERSION = """for /f "tokens=1-3 delims=+ " %a in ('{}') do @if "%a"=="Version:" {}"""
 
 ShellLine = Invocation | str
 """A string needs a shell, or reaches beyond the Python environment."""
@@ -75,7 +77,9 @@ class CommandWriter:
     def write(self, step: Step) -> Iterator[ShellLine]:
         match step:
             case Install():
-                yield from self._look_up_version(step.requirements, step.pytorch_index)
+                yield from self._look_up_version(step.requirements)
+                if step.pytorch_index == ITS_FLAVOUR:
+                    yield from self._look_up_flavour()
                 yield from self._install(step)
             case Rebuild():
                 yield from self._rebuild(step)
@@ -179,9 +183,7 @@ class CommandWriter:
         source = step.source or str(step.requirement or ".")
         yield Invocation((*self.pip, "install", *options, source), step.variables)
 
-    def _look_up_version(
-        self, requirements: Iterable[Requirement], page: str | None = None
-    ) -> Iterator[str]:
+    def _look_up_version(self, requirements: Iterable[Requirement]) -> Iterator[str]:
         for requirement in requirements:
             if requirement.specifier != AS_INSTALLED:
                 continue
@@ -191,13 +193,15 @@ class CommandWriter:
                 yield "from importlib.metadata import version"
                 yield f'VERSION = version("{name}").partition("+")[0]'
             elif self._on_windows:
-                keep = '@if "%a"=="Version:" set "VERSION=%b"'
-                if page == ITS_FLAVOUR:
-                    yield 'set "FLAVOUR=cpu"'
-                    keep += ' & if not "%c"=="" set "FLAVOUR=%c"'
-                yield f"""for /f "tokens=1-3 delims=+ " %a in ('{show}') do {keep}"""
+                yield _FOR_THE_VERSION.format(show, 'set "VERSION=%b"')
             else:
                 yield f"VERSION=$({show} | sed -n 's/^Version: \\([^+]*\\).*/\\1/p')"
+
+    def _look_up_flavour(self) -> Iterator[str]:
+        """A build of torch with no local version is the default index's."""
+        yield 'set "FLAVOUR=cpu"'
+        show = " ".join((*self.pip, "show", "torch"))
+        yield _FOR_THE_VERSION.format(show, 'if not "%c"=="" set "FLAVOUR=%c"')
 
     def _remove(self, step: Remove) -> Invocation:
         if (project := self._tools.project) and not step.is_indirect:

@@ -42,7 +42,7 @@ def describe_need(problem: Problem) -> Iterator[str | None]:
         case LibraryNeed():
             yield from _library(need, problem)
         case VersionCheck():
-            yield from _version_check(need)
+            yield from _version_check(need, problem)
         case GpuCode(GpuProblem.NO_KERNEL):
             yield from _kernels(need, problem)
         case GpuCode():
@@ -71,9 +71,11 @@ def _library(need: LibraryNeed, problem: Problem) -> Iterator[str]:
         yield f"The report shows {listed([code(name) for name in library.other_versions[:3]])}."
 
 
-def _version_check(need: VersionCheck) -> Iterator[str | None]:
+def _version_check(need: VersionCheck, problem: Problem) -> Iterator[str | None]:
     if need.operator:
-        yield f"The operator {code(need.operator)} was never registered."
+        lacks_cuda = problem.evidence.failure.shape == "no_cuda_kernel"
+        state = "has no CUDA kernel" if lacks_cuda else "was never registered"
+        yield f"The operator {code(need.operator)} {state}."
     elif need.built_for and need.found and need.guarded not in _SIDES_IN_THE_VERDICT:
         yield f"Its own check expects {code(need.built_for)} and finds {code(need.found)}."
     yield _CHECKS.get(need.guarded)

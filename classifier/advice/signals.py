@@ -58,7 +58,7 @@ def _is_numpy_too_old(evidence: Evidence) -> bool:
 _COMPUTED: dict[str, SignalTest | None] = {
     "checkout": _is_a_checkout,
     "hidden": lambda e: e.inspection.hidden,
-    "was_read": lambda e: e.inspection.file,
+    "was_read": lambda e: e.inspection.needer and e.inspection.needer.version,
     "too_new": lambda e: e.inspection.is_too_new,
     "special_host": lambda e: e.installed_host and is_special(e.installed_host),
     "python_extension": lambda e: _PYTHON_EXTENSION.search(_file(e)),

@@ -234,6 +234,7 @@ IN_COMMANDS: dict[str, Slot] = {
         ]
     ),
     "name": lambda p: _plain(p.environment.setting.name),
+    "lower_name": lambda p: _plain((p.environment.setting.name or "").lower()),
     "conda": lambda p: p.environment.setting.tools.conda[0],
     "gpu_query": lambda p: p.environment.setting.tools.gpu_query,
     "python_release": lambda p: _numbers(p.python, 2),

@@ -67,10 +67,11 @@ def _has_a_bad_release(plan: Plan, problem: Problem) -> bool:
 
 def _written_builds(plan: Plan, problem: Problem) -> list[Build]:
     """What the installer would pick for a written plan's ranges. The search checked its own."""
+    is_open = any(wanted.specifier == AS_INSTALLED for wanted in plan.requirements)
     return [
         build
-        for wanted in (() if plan.builds else plan.requirements)
-        if wanted.specifier and "$" not in wanted.specifier
+        for wanted in (() if plan.builds or is_open else plan.requirements)
+        if wanted.specifier
         for releases in [problem.catalogue.builds(wanted.distribution, problem.platform)]
         for build in [
             one

@@ -63,13 +63,17 @@ class Installation:
         listed = self.evidence.environment.installed
         if not self.modules:
             # Windows may name nothing but an extension module.
-            name = canonicalize_name(self._path) if self._path.isidentifier() else ""
-            named = (one for key, one in listed.items() if name.startswith(f"{key}-"))
+            name = canonicalize_name(self._path.strip("_")) if self._path.isidentifier() else ""
+            named = (one for key, one in listed.items() if f"{name}-".startswith(f"{key}-"))
             own = (listed.get(one, Installed(one)) for one in self.own)
             return [*named, *own] if name else []
         # A top-level extension module is often its importer's, under an unrelated name.
         importers = (one for module in self.modules[1:2] for one in self.candidates(module))
-        return [*self.candidates(self.modules[0]), *(one for one in importers if one.version)]
+        suspects = [*self.candidates(self.modules[0]), *(one for one in importers if one.version)]
+        # A plug-in is loaded by its host, so the traceback does not show it.
+        record = package_of(self._path)
+        is_a_plug_in = record and record.host == suspects[0].distribution
+        return [*self.candidates(record.name), *suspects] if record and is_a_plug_in else suspects
 
     @cached_property
     def published(self) -> Build | None:
@@ -184,11 +188,8 @@ class Installation:
         """Whether it has the failing module and file."""
         if any(self._path.endswith(f"-packages/{one}") for one in build.offers.libraries):
             return True  # A plug-in may lie in a folder that is no module.
-        for module in self.modules[:1]:
-            record = package_named(build.distribution)
-            is_recorded = record is not None and record is package_of(f"/site-packages/{module}/")
-            if not (module in build.offers.modules or (is_recorded and build.files)):
-                return False
+        if self.modules and not self._has_module(build):
+            return False
         # A wheel's private copies of other projects' libraries are not among its files.
         is_unlisted = not self.file or library_name(self.file).copy_hash
         return bool(is_unlisted) or stem_of(self.file) in map(stem_of, build.files)
@@ -223,19 +224,24 @@ class Installation:
             )
             if inner := next(filter(self.holds, parts), None):
                 return [inner, build]
-            if (
-                not installed.version
-                and self.modules[:1]
-                and self.modules[0] in build.offers.modules
-            ):
-                # The newest release may have renamed the file.
-                releases = self.source.builds(build.distribution, build.platform)
-                earlier = [*{series_of(one.version): one for one in releases}.values()][-2::-1]
-                read = self.source.read(earlier[:MOST_SERIES_TRIED], Depth.FILE_NAMES)
-                if holder := next(filter(self.holds, read), None):
-                    return [holder]
+            may_have_dropped_it = not installed.version and self.modules and self._has_module(build)
+            earlier = self._earlier_releases(build) if may_have_dropped_it else ()
+            if holder := next(filter(self.holds, earlier), None):
+                return [holder]
         known = self.evidence.installed_package
         return [self.read(known, Depth.METADATA)] if known else []
+
+    def _earlier_releases(self, newest: Build) -> Iterator[Build]:
+        """All that the catalogue has, which cost nothing, and then the last of a few series."""
+        yield from reversed(self.evidence.catalogue.builds(newest.distribution, newest.platform))
+        releases = self.source.builds(newest.distribution, newest.platform)
+        earlier = [*{series_of(one.version): one for one in releases}.values()][-2::-1]
+        yield from self.source.read(earlier[:MOST_SERIES_TRIED], Depth.FILE_NAMES)
+
+    def _has_module(self, build: Build) -> bool:
+        module, record = self.modules[0], package_named(build.distribution)
+        is_recorded = record is not None and record is package_of(f"/site-packages/{module}/")
+        return module in build.offers.modules or bool(is_recorded and build.files)
 
     def _opener(self) -> list[str]:
         """The module of the one listed package that is known to open the missing library by name.

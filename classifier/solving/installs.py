@@ -6,6 +6,7 @@ from dataclasses import replace
 from classifier.solving.problem import FORCE_BUILD, Problem
 from classifier.solving.search import Move, Solution
 from classifier.values.plan import (
+    ITS_FLAVOUR,
     Install,
     InstallNative,
     PackageManager,
@@ -17,7 +18,7 @@ from classifier.values.plan import (
 from knowledge_base.records.packages import RebuildRecipe, package_named
 from knowledge_base.values.build import Build, Origin
 from knowledge_base.values.need import Interface, Level
-from knowledge_base.values.platform import Processor
+from knowledge_base.values.platform import Processor, System
 from knowledge_base.values.specifiers import admits, same_version
 from knowledge_base.values.variant import GpuSupport
 from knowledge_base.values.versions import minor_of, minor_text
@@ -71,8 +72,13 @@ def pytorch_index_of(build: Build, problem: Problem) -> str | None:
     """The page of PyTorch's own index to take it from, where the default index has another."""
     record = package_named(build.distribution)
     default = problem.catalogue.build(build.distribution, build.version, build.platform)
-    is_there = record and record.is_on_pytorch_index and build.variant
-    return str(build.variant) if is_there and default and default.variant != build.variant else None
+    if not (record and record.is_on_pytorch_index and build.variant and default):
+        return None
+    if default.variant != build.variant:
+        return str(build.variant)
+    # On Windows the default index's build is for the CPU, and may replace one that is not.
+    is_unseen = not problem.installation_of("torch") and build.platform.system is System.WINDOWS
+    return ITS_FLAVOUR if is_unseen else None
 
 
 def range_for(build: Build, problem: Problem) -> str | None:

@@ -174,6 +174,7 @@ def test_under_wine_it_names_the_dll_that_the_loader_misses(tmp_path):
     deep.unlink()
     assert "DLL load failed" in run("env/Scripts/python.exe", "-c", "import demo").stderr
     result = run(*triage, "demo", "--format", "json")
-    assert not result.stderr
+    # Wine starts its own services with each command, and they share its stderr.
+    assert all(line.startswith("wine: ") for line in result.stderr.splitlines())
     (failure,) = json.loads(result.stdout)["failures"]
     assert (result.returncode, failure["library"], failure["object"]) == (1, "deep.dll", "core.dll")

@@ -7,10 +7,10 @@ from itertools import chain, islice
 from classifier.advice.titles import title_of
 from classifier.solving.candidates import series_of
 from classifier.solving.feasible import is_satisfied
-from classifier.solving.installs import range_for, steps_for
+from classifier.solving.installs import pytorch_index_of, range_for, steps_for
 from classifier.solving.problem import Problem
 from classifier.solving.search import Move, Search, Solution
-from classifier.values.plan import Install, Plan, Requirement
+from classifier.values.plan import ITS_FLAVOUR, Install, Plan, Requirement
 from classifier.values.wording import code, listed
 from knowledge_base.catalogue.builds.fit import is_made_for
 from knowledge_base.records.gpus import level_of
@@ -211,8 +211,9 @@ def _text(change: Solution, problem: Problem) -> str:
     is_other_kind = (
         present.variant and build.variant and not present.variant.works_with(build.variant)
     )
+    is_chosen = build.variant and pytorch_index_of(build, problem) != ITS_FLAVOUR
     release = build.version + (
-        f" (`{build.variant}`)" if build.variant and (is_news or is_other_kind) else ""
+        f" (`{build.variant}`)" if is_chosen and (is_news or is_other_kind) else ""
     )
     text = f"Change {title_of(build.distribution)} to {release}, {_why(change, problem)}."
     if left_behind := [f"`{name}`" for name in change.left_behind if problem.installation_of(name)]:

@@ -1,6 +1,6 @@
 """Plans that leave it to an installer to pair an extension with its host."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from classifier.advice.titles import title_of
 from classifier.solving.installs import needs_others
@@ -16,6 +16,8 @@ from classifier.values.plan import (
     Requirement,
 )
 from knowledge_base.records.pytorch_index import pytorch_index_builds
+from knowledge_base.values.build import Build
+from knowledge_base.values.causes import Cause
 from knowledge_base.values.need import Guarded, VersionCheck
 from knowledge_base.values.platform import System
 from knowledge_base.values.versions import minor_of
@@ -58,17 +60,23 @@ def let_the_installer_pair(problem: Problem) -> Iterator[Plan]:
         text = f"Have the installer put back the {title_of(host)} that your `{name}` requires."
         yield Plan(text, (Install((wanted,), with_dependencies=True),))
         return
-    # A later release that declares no host would satisfy the installer beside any.
-    declaring = [build for build in builds if build.pin_on(host)]
-    bound = "" if declaring[-1] is builds[-1] else f"<={declaring[-1].version}"
-    requirements = (Requirement(name, bound), Requirement(host, AS_INSTALLED))
+    requirements = (Requirement(name, _declaring(builds, host)), Requirement(host, AS_INSTALLED))
     alike = "the version and the CUDA build of " if needs_a_page else ""
     text = f"Have the installer pick the `{name}` that matches {alike}your {title_of(host)}."
     flavour = _flavour_shown(problem) if is_on_its_index else None
-    # The installed release may be the right one in another flavour, which would count as a fit.
-    removal = (Remove((name,), is_indirect=True),) if flavour else ()
     page = flavour or (ITS_FLAVOUR if needs_a_page else None)
+    # The installed release may be the right one in another flavour, which would count as a fit.
+    may_be_the_flavour = page or problem.cause is not Cause.FRAMEWORK_VERSION
+    removal = (Remove((name,), is_indirect=True),) if may_be_the_flavour else ()
     yield Plan(text, (*removal, Install(requirements, True, page)))
+
+
+def _declaring(builds: Sequence[Build], host: str) -> str:
+    """Shuts out the later releases that declare no host, since they would do beside any."""
+    declaring = [build for build in builds if build.pin_on(host)]
+    since = builds[builds.index(declaring[0]) :]
+    silent = [f"!={build.version}" for build in since if build not in declaring]
+    return ",".join(silent)
 
 
 def _flavour_shown(problem: Problem) -> str | None:

@@ -1,9 +1,9 @@
 """Plans that install a package afresh or remove it, where no build is chosen."""
 
-import re
 from collections.abc import Iterator
 
 from classifier.advice.planners.rebuilds import installed_release
+from classifier.evidence.subject import Location
 from classifier.solving.problem import Problem
 from classifier.values.plan import (
     AddToVariable,
@@ -20,7 +20,7 @@ from knowledge_base.values.versions import minor_of, minor_text
 
 _AFRESH = ("--no-cache-dir",)
 _NEW_FOLDER = "fresh-packages"
-_LAYER = re.compile(r"/layers?/(?!.*-packages/)")
+_OUTSIDE_ANY_ENVIRONMENT = (Location.CHECKOUT, Location.UNKNOWN)
 
 
 def align_partners(problem: Problem) -> Iterator[Plan]:
@@ -90,7 +90,11 @@ def remove_optional(problem: Problem) -> Iterator[Plan]:
 def _is_in_own_folder(problem: Problem) -> bool:
     """No installer replaces a copy that was put in a folder of its own without deleting there."""
     installed, path = problem.installed, problem.evidence.failure.needed_by or ""
-    return bool((installed and installed.target) or _LAYER.search(path))
+    is_whole = path.startswith("/") and "..." not in path
+    is_outside = is_whole and problem.evidence.subject.location in _OUTSIDE_ANY_ENVIRONMENT
+    # People check out a package that they must compile, and copy one whose wheel is complete.
+    is_a_copy = is_outside and problem.record and problem.record.is_self_contained
+    return bool((installed and installed.target) or is_a_copy)
 
 
 def _on_the_index(problem: Problem) -> str | None:

@@ -33,7 +33,7 @@ DOWNLOADS_AT_ONCE = 4
 T = TypeVar("T")
 
 
-class Download(NamedTuple):
+class ArchiveReading(NamedTuple):
     key: tuple[object, ...]
     """What it is kept under in the cache. The first part names it in messages."""
     read: Callable[[], ArchiveContents]
@@ -92,7 +92,7 @@ class Updater:
         platform = recipe.platform
         if package := origin.conda:
             offered = {
-                version: Download(
+                version: ArchiveReading(
                     (f"{package} {version}", read, platform),
                     partial(conda.read_conda_package, package, version, platform, read),
                 )
@@ -145,18 +145,18 @@ class Updater:
             draft.put(ReadBuild(with_numpy(row.build, contents.libraries)) if for_numpy else row)
             self.added[f"{name} {build.version}"] = None
 
-    def _wheel(self, release: ListedRelease, patterns: Sequence[str] | None) -> Download:
+    def _wheel(self, release: ListedRelease, patterns: Sequence[str] | None) -> ArchiveReading:
         """Without patterns, it reads just enough to tell the wheel's NumPy."""
         pick = until_numpy_shows if patterns is None else partial(like, patterns)
         key = (*release.wheel.identity, patterns, release.build.platform)
-        return Download(key, partial(self.index.read, release, pick))
+        return ArchiveReading(key, partial(self.index.read, release, pick))
 
     def _fetched(
-        self, name: str, wanted: Sequence[tuple[T, Download]]
+        self, name: str, wanted: Sequence[tuple[T, ArchiveReading]]
     ) -> Iterator[tuple[T, ArchiveContents]]:
         """Those that can be had. Threads only fill the cache, so that memory holds few symbols."""
 
-        def contents(download: Download) -> ArchiveContents | None:
+        def contents(download: ArchiveReading) -> ArchiveContents | None:
             with suppress(msgspec.DecodeError):
                 return msgspec.json.decode(self.cache.get(download.key), type=ArchiveContents)
             with self._attempt(str(download.key[0])):

@@ -34,7 +34,7 @@ NEVER = {
     "another environment's copy": (missing("acme", "libcudnn.so.9", "/other/lib/python3.11/site-packages/nvidia/cudnn/lib/libcudnn.so.9"), "/other"),
     "a stub of the driver": (missing("acme", "libcuda.so.1", "/usr/local/cuda/lib64/stubs/libcuda.so.1"), "stubs"),
     "a search path for the environment's own library": ("ImportError: /opt/conda/lib/python3.12/lib-dynload/../../libcrypto.so.3: version `OPENSSL_3.3.0' not found (required by /opt/conda/lib/python3.12/lib-dynload/_ssl.cpython-312-x86_64-linux-gnu.so)", "LD_LIBRARY_PATH"),
-    "the NumPy that is there": (f"{OLD_NUMPY}numpy==1.26.4", "numpy<2"),
+    "the NumPy that is there": (f'File "/env/site-packages/acme/core.py", line 1\n{OLD_NUMPY}numpy==1.26.4', "numpy<2"),
 }  # fmt: skip
 
 

@@ -94,6 +94,11 @@ FIRST_FIXES = {
     "rebuilds a module that is in no package": (undefined("blur_ops.cpython-311-x86_64-linux-gnu.so", SET_DEVICE, "torch 2.5.1"), "--no-build-isolation ."),
     "restores a wheel that was removed": (missing("torch", "libcudnn.so.9"), f"{PIP} torch"),
     "replaces a module that the loader calls missing": (missing("cryptography", f"{SITE}/cryptography/_rust.abi3.so"), '--no-cache-dir "cryptography==$VERSION"'),
+    "shuts out a release that declares no host": (undefined(AUDIO, "aoti_torch_abi_version"), "'torchaudio!=2.11.0' \"torch==$VERSION\""),
+    "finds the release that had a file, and keeps its flavour": (r'OSError: [WinError 126] Error loading "C:\env\Lib\site-packages\torch\lib\fbgemm.dll" or one of its dependencies.', f'{PIP} torch==2.4.1 --index-url "https://download.pytorch.org/whl/%FLAVOUR%"'),
+    "restores pip's library in a conda environment": (f"ImportError: {CONDA}/python3.9/site-packages/torch/lib/libtorch_cuda.so: undefined symbol: ncclCommRegister", f"{PIP} torch"),
+    "takes a copied package afresh, whatever its folder": ("ImportError: /srv/vendor/lxml/etree.abi3.so: undefined symbol: PyType_GetName\nPython 3.9", 'fresh-packages${PYTHONPATH:+:$PYTHONPATH}"'),
+    "replaces an extension for the CPU": ("NotImplementedError: Could not run 'torchvision::nms' with arguments from the 'CUDA' backend.\ntorch==2.5.1+cu118\ntorchvision==0.20.1+cpu", f"{REPLACE} torchvision==0.20.1 {INDEX}cu118"),
     "installs for this processor": (f"ImportError: {SITE}/lxml/etree.cpython-311-x86_64-linux-gnu.so: wrong ELF class: ELFCLASS32\nlxml==5.3.0", f"{REPLACE} --no-cache-dir lxml==5.3.0"),
 }  # fmt: skip
 

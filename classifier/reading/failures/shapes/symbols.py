@@ -94,7 +94,8 @@ ROWS = (
     Shape(
         "musl",
         "symbol not found",
-        before=r"relocating (?P<needed_by>[^\s:]+): (?P<symbol>[\w$.]+): ",
+        before=r"(?:relocating |(?<!\S)(?=\S{1,300}\.so))(?P<needed_by>[^\s:]+): "
+        r"(?P<symbol>[\w$.]+): ",
     ),
     Shape(
         "android",

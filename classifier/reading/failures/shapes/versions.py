@@ -92,6 +92,7 @@ def _loaded_by(program: str) -> partial[Shape]:
 _numpy = _check(Guarded.NUMPY)
 _symptom = partial(Shape, file_before=None, depth=Rank.SYMPTOM)
 _xformers_says = partial(_symptom, "xformers", need=_xformers)
+_for_the_cpu = partial(_symptom, "no_cuda_kernel")
 _missing_operator = partial(_symptom, "missing_operator", need=_operator)
 
 ROWS = (
@@ -122,7 +123,7 @@ ROWS = (
         is_warning=True,
     ),
     _xformers_says("can't load c++/cuda extensions", rf"(?!{_GAP}you have \d)", is_warning=True),
-    _xformers_says("xformers wasn't build with cuda"),
+    _for_the_cpu("xformers wasn't build with cuda", need=_xformers),
     _check(Guarded.HOST, distribution="torchvision")(
         "couldn't load custom c++ ops", depth=Rank.SYMPTOM
     ),
@@ -228,7 +229,9 @@ ROWS = (
     ),
     _missing_operator("no such operator", rf" {_OPERATOR}"),
     _missing_operator("does not exist", before=rf"operator (?!aten::){_OPERATOR} "),
-    _missing_operator(
-        "could not run", rf" '(?=torchvision|torchaudio){_OPERATOR}' with arguments from the 'cuda'"
+    _for_the_cpu(
+        "could not run",
+        rf" '(?=torchvision|torchaudio){_OPERATOR}' with arguments from the 'cuda'",
+        need=_operator,
     ),
 )
