@@ -13,6 +13,8 @@ LONGEST_PATH = 500
 _SIGNS = [(name, sign) for name, record in settings().items() for sign in record.signs]
 _WORDS = Phrases(word for _, sign in _SIGNS for word in sign.words)
 _TEXTS = Patterns((sign.text, sign.text) for _, sign in _SIGNS if sign.text)
+# A search of the whole disk shows every installer that was ever used there.
+_FOUND_FILE = re.compile(r"^/\S+$", re.MULTILINE)
 
 
 def read_setting(failure: Failure | None, facts: Mapping[str, str], lowered: str) -> Setting:
@@ -20,7 +22,10 @@ def read_setting(failure: Failure | None, facts: Mapping[str, str], lowered: str
     itself, so the paths in its findings are not read."""
     paths = (failure.needed_by, failure.provider) if failure and not failure.proof else ("", "")
     file, provider = ((path or "")[-LONGEST_PATH:].replace("\\", "/") for path in paths)
-    words, matched = (table.found_in(ends_of(lowered)) for table in (_WORDS, _TEXTS))
+    said = ends_of(lowered)
+    if "library_files" in facts:
+        said = _FOUND_FILE.sub("", said)
+    words, matched = (table.found_in(said) for table in (_WORDS, _TEXTS))
     records, groups = dict[str, SettingRecord](), dict[str, str]()
     for name, sign in _SIGNS:
         is_unsaid = sign.words and words.isdisjoint(sign.words)

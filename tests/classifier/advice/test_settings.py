@@ -116,6 +116,11 @@ def test_the_first_fix_is_written_for_the_setting(setting):
     assert expected in first_fix(report)
 
 
+def test_what_a_search_of_the_disk_finds_is_no_sign():
+    found = "$ find / -name 'libz.so*'\n/opt/miniforge/pkgs/conda-forge/lib/libz.so.1"
+    assert "conda" not in diagnosed(lacks("libz.so.1", found)).environment.setting
+
+
 @pytest.mark.parametrize(
     ("library", "system", "expected"),
     [
