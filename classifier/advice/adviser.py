@@ -1,5 +1,6 @@
 """Chooses, from the advice, the verdict, the fixes and the questions that fit one problem."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -111,7 +112,8 @@ class Adviser:
         # Nothing that is shipped knows a message of the project's own.
         shipped = () if problem.evidence.failure.shape == "own" else fixes_for(cause)
         for plan in chain(own, self._applicable(shipped, problem)):
-            text = " ".join((plan.text, *self._writer.notes(plan.steps)))
+            # A slot such as "the program" may begin the sentence.
+            text = " ".join((re.sub("^the ", "The ", plan.text), *self._writer.notes(plan.steps)))
             fix = Fix(
                 text,
                 self._writer.script(plan.steps),

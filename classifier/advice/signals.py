@@ -9,7 +9,7 @@ from classifier.evidence.subject import Location
 from classifier.solving.problem import is_special
 from knowledge_base.records.debs import deb_with
 from knowledge_base.values.build import Origin
-from knowledge_base.values.need import GpuCode, VersionCheck
+from knowledge_base.values.need import GpuCode, MachineNeed, Requires, VersionCheck
 
 _PYTHON_EXTENSION = re.compile(r"\.(?:cpython-|abi3\.|pyd$)|\.egg/|-packages/|/_\w+\.so$")
 _NO_GPU = re.compile(r"(?:no|without an?|n[o']t have an?) (?:nvidia )?(?:gpu|graphics)|cpu.only")
@@ -48,6 +48,12 @@ def _has_system_moved_on(evidence: Evidence) -> bool:
     return bool(
         library.other_versions or is_gone or ("arch" in evidence.environment.setting and not deb)
     )
+
+
+def _is_for_another_system(evidence: Evidence) -> bool:
+    need = evidence.failure.need
+    built_for = need.built_for if isinstance(need, MachineNeed) else None
+    return bool(built_for and built_for.system not in (None, evidence.platform.system))
 
 
 def _is_numpy_too_old(evidence: Evidence) -> bool:
@@ -91,6 +97,9 @@ _COMPUTED: dict[str, SignalTest | None] = {
     ),
     "packaged_library": lambda e: deb_with(e.failure.library or ""),
     "system_moved_on": _has_system_moved_on,
+    "for_other_platform": lambda e: getattr(e.failure.need, "built_for", None),
+    "for_other_system": _is_for_another_system,
+    "no_range": lambda e: isinstance(e.failure.need, Requires) and not e.failure.need.specifier,
     "numpy_too_old": _is_numpy_too_old,
     # The adviser sets these, since they do not follow from the evidence alone.
     "unsure": None,

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from knowledge_base.binaries.symbols import Symbol
 from knowledge_base.records.datafiles import read_toml
+from knowledge_base.records.libraries import libraries
 from knowledge_base.values.causes import Cause
 
 
@@ -74,8 +75,15 @@ def _claiming(name: str) -> Family | None:
     for family in families():
         if _begins(family.names or "|".join(family.members.values()), name):
             owners = (owner for owner, names in family.members.items() if _begins(names, name))
-            return replace(family, owner=next(owners, family.owner))
+            return _of_member(family, owner) if (owner := next(owners, None)) else family
     return None
+
+
+def _of_member(family: Family, owner: str) -> Family:
+    """With the member's file, where the records of libraries have only one for it."""
+    stems = [stem for one in libraries() if one.title == owner for stem in one.stems.split()]
+    file = f"lib{stems[0].removesuffix('*')}" if len(stems) == 1 else family.library
+    return replace(family, owner=owner, library=file)
 
 
 def _begins(pattern: str, name: str) -> bool:

@@ -105,5 +105,6 @@ def _on_the_index(problem: Problem) -> str | None:
     if problem.record:
         return problem.distribution if problem.record.is_on_default_index else None
     is_released = problem.evidence.failure.proof and installed and installed.origin is Origin.INDEX
-    needer = problem.evidence.inspection.needer
-    return problem.distribution if is_released or (needer and needer.pythons) else None
+    needer, file = problem.evidence.inspection.needer, problem.evidence.inspection.file
+    holds_the_file = needer and (needer.pythons or (file and not problem.installed))
+    return problem.distribution if is_released or holds_the_file else None

@@ -74,16 +74,22 @@ _qt = partial(
 )
 _compiled = partial(_missing, "compiled_module", file_before=None, depth=Rank.SYMPTOM)
 _no_loader = partial(Shape, "no_loader", need=LibraryNeed("ld-linux.so"), file_before=None)
+# glibc passes over a file for another processor, and Java adds that it found one.
+_IS_ABSENT = r"(?![^\n]{0,60}possible cause: can't load)"
 # Ruby names the extension after the loader's message.
 _RUBYS_FILE = r"(?: object file: [\w ]{1,30} - (?P<needed_by>/\S{1,500}\.so)\b)?"
 
 ROWS = (
     # The loaders of glibc, musl, Android, the BSDs and macOS.
     *(
-        _missing("shared_object", words, _RUBYS_FILE, rf"{_ANY_FILE}{QUOTE}\s?:\s*")
+        _missing("shared_object", words, _IS_ABSENT + _RUBYS_FILE, rf"{_ANY_FILE}{QUOTE}\s?:\s*")
         for words in _CANNOT_OPEN
     ),
-    _missing("shared_object", "cannot open shared", rf" object(?: file)?(?::? {QUOTE}{_LIBRARY})?"),
+    _missing(
+        "shared_object",
+        "cannot open shared",
+        rf"{_IS_ABSENT} object(?: file)?(?::? {QUOTE}{_LIBRARY})?",
+    ),
     _missing(
         "shared_object", "while loading shared libraries", rf":\s*{_LIBRARY}(?!: (?!cannot open))"
     ),
@@ -151,6 +157,11 @@ ROWS = (
         "specified module could not be found",
         before=rf"(?:{_DLL}{QUOTE}[:.\s]+)?the ",
         is_vague=True,
+    ),
+    _windows(
+        "loadlibrary failure",
+        rf":(?![^\n]{{0,80}}(?:{_INITIALIZATION}|win32|proc))",
+        rf"shared object {_DLL}{QUOTE}:\s+",
     ),
     _windows("can't find dependent libraries", before=rf"{_DLL}: "),
     _missing_dll("找不到", rf" ?{_DLL}.{{0,2}}无法继续执行"),

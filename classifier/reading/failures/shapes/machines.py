@@ -69,6 +69,7 @@ ROWS = (
     ),
     _refused("-bit instead of", r" (?:32|64)-bit", r"\" is (?P<bits>32|64)", system=System.ANDROID),
     _refused("can't load", r" \w+ (?P<bits>32|64)-bit \.(?:so|dll) on an? "),
+    _refused("can't load", r" (?P<file>\w+)-bit \.(?:so|dll) on an? "),
     _macos(
         "incompatible architecture",
         r"\s+\(have \(?'?(?P<file>[^\s',)]{1,20})[\w,' ]{0,40}\)?, need \(?'?(?P<process>\w+)",

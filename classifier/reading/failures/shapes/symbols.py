@@ -111,6 +111,7 @@ ROWS = (
     ),
     # cffi, Dart, cuDNN, Julia, PostgreSQL and pynvml, where they hide the loader's words.
     Shape("dlsym", "function/symbol", r" NAME' not found in library '(?P<provider>[^'\n]+)"),
+    Shape("cffi", "module 'lib' has no attribute", r" 'NAME", file_before=None),
     Shape("dlsym", "symbol", r" NAME", before=r"(?:failed to lookup|could not load) "),
     Shape("dlsym", "could not find function", r' NAME" in file "(?P<provider>[^"\n]+)'),
     Shape("dlsym", "function not found", r"(?: for NAME)?", before=r"NVMLError\w*: "),
