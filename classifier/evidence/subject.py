@@ -129,7 +129,7 @@ def _imported_folder(path: str, lowered: str) -> str | None:
     for outer, inner in ((outer, inner.lower()) for outer, inner in steps if outer.isidentifier()):
         forms = ("from {}.{}", "from {} import {}", "import {}.{}")
         if any(form.format(outer.lower(), inner) in lowered for form in forms):
-            return outer
+            return None if _COMMON_NAME.fullmatch(outer) else outer
     return None
 
 
