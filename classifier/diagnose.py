@@ -151,10 +151,11 @@ def _diagnose(evidence: Evidence, reading: Reading, report: Report, project: Pro
     elif not fixes:
         runners_up = []  # The fix of a less likely cause is a guess, and a question does better.
     caveat = project.requires.caveat((problem.distribution, *evidence.environment.installed))
+    verdict = adviser.verdict()
     return replace(
         asking_only,
-        verdict=adviser.verdict(),
-        reason=f"{reason(problem, ranking)} {caveat}".strip(),
+        verdict=verdict,
+        reason=f"{reason(problem, ranking, verdict)} {caveat}".strip(),
         fixes=tuple(fixes),
         questions=() if reading.is_solved else tuple(adviser.questions(next(iter(fixes), None))),
         evidence=ranking.evidence,

@@ -37,10 +37,11 @@ _FILE_PROBLEMS = {
 }
 
 
-def describe_need(problem: Problem) -> Iterator[str | None]:
+def describe_need(problem: Problem, verdict: str) -> Iterator[str | None]:
+    """What the message shows, short of what the verdict says already."""
     match need := problem.need:
         case LibraryNeed():
-            yield from _library(need, problem)
+            yield from _library(need, problem, verdict)
         case VersionCheck():
             yield from _version_check(need, problem)
         case GpuCode(GpuProblem.NO_KERNEL):
@@ -54,19 +55,20 @@ def describe_need(problem: Problem) -> Iterator[str | None]:
             yield _FILE_PROBLEMS.get(need.problem)
 
 
-def _library(need: LibraryNeed, problem: Problem) -> Iterator[str]:
+def _library(need: LibraryNeed, problem: Problem, verdict: str) -> Iterator[str]:
     library = problem.evidence.library
+    owner = library.file.record.title if library and library.file else None
     if meaning := _MESSAGES.get(problem.evidence.failure.shape):
         yield meaning
     elif not need.name:
         yield "The message does not say which library is missing."
     elif need.or_its_dependency:
         yield f"{code(need.name)} did not load: it, or a library that it needs, is missing."
-    else:
-        owner = (
-            f", which is part of {library.file.record.title}" if library and library.file else ""
-        )
-        yield f"The loader cannot find {code(need.name)}{owner}."
+    elif code(need.name) not in verdict:
+        origin = f", which is part of {owner}" if owner else ""
+        yield f"The loader cannot find {code(need.name)}{origin}."
+    elif owner:
+        yield f"That is part of {owner}."
     if library and library.other_versions:
         yield f"The report shows {listed([code(name) for name in library.other_versions[:3]])}."
 

@@ -19,7 +19,7 @@ _SNAPSHOTS = (Origin.NGC, Origin.NIGHTLY, Origin.SOURCE)
 _NUMBERED_BY_GCC = ("libstdc++", "libgcc", "libgomp", "gfortran")
 
 
-def reason(problem: Problem, ranking: Ranking) -> str:
+def reason(problem: Problem, ranking: Ranking, verdict: str) -> str:
     evidence, cause = problem.evidence, ranking.causes[0].cause
     if proven := proven_reason(evidence.failure):
         return proven
@@ -28,7 +28,7 @@ def reason(problem: Problem, ranking: Ranking) -> str:
         needs = f"{file} needs {code(str(hidden.name))}"
         return f"The message does not say what is missing. In the published wheel, {needs}."
     if not isinstance(problem.need, SymbolNeed):
-        return " ".join(filter(None, (*describe_need(problem), ranking.own_reason)))
+        return " ".join(filter(None, (*describe_need(problem, verdict), ranking.own_reason)))
     in_binaries = " ".join((*_who_has_it(evidence, cause), *_in_stated_release(evidence, cause)))
     meaning = ranking.own_reason or " ".join(filter(None, (in_binaries, evidence.family.about)))
     return f"{_what_is_missing(evidence)} {meaning or ranking.because}".strip()

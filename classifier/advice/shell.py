@@ -12,7 +12,7 @@ _BARE_WORD = re.compile(r"~?[\w@%+=:,./-]+", re.ASCII)
 _BARE_ON_WINDOWS = re.compile(r"[\w@+=:./\\-]+|%\w+", re.ASCII)
 _ACTIVE_IN_DOUBLE_QUOTES = re.compile(r'[$`"\\!]')
 _HOME = re.compile(r"^(?:/home/[^/]+|/Users/[^/]+|/root|~)(?=/)")
-_PLAIN_PATH = re.compile(r"(?:\$HOME)?(?:/\.?\w[\w.+-]{0,99}){1,20}", re.ASCII)
+_PLAIN_PATH = re.compile(r"(?:\$HOME)?(?:/\.?\w[\w.+@-]{0,99}){1,20}", re.ASCII)
 _PLAIN_NAME = re.compile(r"\.?\w[\w.+-]{0,99}", re.ASCII)
 
 

@@ -10,6 +10,7 @@ from classifier.solving.problem import is_special
 from knowledge_base.records.debs import deb_with
 from knowledge_base.values.build import Origin
 from knowledge_base.values.need import GpuCode, MachineNeed, Requires, VersionCheck
+from knowledge_base.values.platform import Platform, Processor
 
 _PYTHON_EXTENSION = re.compile(r"\.(?:cpython-|abi3\.|pyd$)|\.egg/|-packages/|/_\w+\.so$")
 _NO_GPU = re.compile(r"(?:no|without an?|n[o']t have an?) (?:nvidia )?(?:gpu|graphics)|cpu.only")
@@ -50,10 +51,9 @@ def _has_system_moved_on(evidence: Evidence) -> bool:
     )
 
 
-def _is_for_another_system(evidence: Evidence) -> bool:
+def _built_for(evidence: Evidence) -> Platform | None:
     need = evidence.failure.need
-    built_for = need.built_for if isinstance(need, MachineNeed) else None
-    return bool(built_for and built_for.system not in (None, evidence.platform.system))
+    return need.built_for if isinstance(need, MachineNeed) else None
 
 
 def _is_numpy_too_old(evidence: Evidence) -> bool:
@@ -83,10 +83,8 @@ _COMPUTED: dict[str, SignalTest | None] = {
     "known_release": lambda e: e.installed_package and e.installed_package.version,
     "has_name": lambda e: e.subject.name or e.failure.packages,
     "new_machine": lambda e: _NEW_MACHINE.search(e.lowered),
-    "special_python": lambda e: re.search("py_?debug|python[\\d.]*[-_](?:dbg|debug)", e.lowered),
     "private_tag": lambda e: "PRIVATE" in (e.failure.version_tag or ""),
     "whole_provider": lambda e: (e.failure.provider or "").startswith("/"),
-    "pjrt_check": lambda e: getattr(e.failure.need, "library", None) == "PJRT",
     "proven": lambda e: e.failure.proof,
     "names_file": _file,
     "imports_host_first": lambda e: re.search(
@@ -97,8 +95,11 @@ _COMPUTED: dict[str, SignalTest | None] = {
     ),
     "packaged_library": lambda e: deb_with(e.failure.library or ""),
     "system_moved_on": _has_system_moved_on,
-    "for_other_platform": lambda e: getattr(e.failure.need, "built_for", None),
-    "for_other_system": _is_for_another_system,
+    "for_other_platform": _built_for,
+    "for_other_system": lambda e: (
+        (built := _built_for(e)) and built.system not in (None, e.platform.system)
+    ),
+    "for_arm": lambda e: (built := _built_for(e)) and built.processor is Processor.AARCH64,
     "no_range": lambda e: isinstance(e.failure.need, Requires) and not e.failure.need.specifier,
     "numpy_too_old": _is_numpy_too_old,
     # The adviser sets these, since they do not follow from the evidence alone.

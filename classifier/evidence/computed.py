@@ -157,7 +157,9 @@ def _is_from_a_foreign_site(evidence: Evidence) -> bool:
 def _is_own_library(evidence: Evidence) -> bool:
     """It is named after the file that needs it, as `libacme.so` is after `acme/_core.so`."""
     stem = re.split("[_-]", evidence.library.stem)[0] if evidence.library else ""
-    return len(stem) > 2 and stem in (evidence.failure.needed_by or "").lower()
+    path = (evidence.failure.needed_by or "").lower()
+    program = path.rpartition("/")[2]
+    return (len(stem) > 2 and stem in path) or (len(program) > 3 and stem.startswith(program))
 
 
 def _is_indirect(evidence: Evidence) -> bool:
@@ -270,7 +272,9 @@ def _is_imported_by_a_release(evidence: Evidence) -> bool:
 
 COMPUTED: dict[str, SignalTest] = {
     "has_replied": lambda e: e.has_replied,
-    "python_project": lambda e: e.environment.python or e.package or "import" in e.lowered,
+    "python_project": lambda e: (
+        e.environment.python or e.package or "import" in e.lowered or _FRAME.search(e.lowered)
+    ),
     "known_package": lambda e: e.package,
     "extends_host": lambda e: e.package and e.package.host,
     "is_host": lambda e: e.package and e.package.name == e.host,

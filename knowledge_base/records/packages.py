@@ -212,6 +212,8 @@ def package_of(path: str) -> PackageRecord | None:
         parts = parts[len(parts) - parts[::-1].index("..") :]
     if installed:
         return _named_like(parts[0]) or _named_like(parts[-1])
+    if re.search(r"/(?:ruby|gems|node_modules|perl5?|php)/|\.(?:bundle|node)$", lowered):
+        return None  # Other languages have an `openssl` and a `torch` of their own.
     return _named_like(parts[-1]) or _of_checkout(["", "", *parts])
 
 

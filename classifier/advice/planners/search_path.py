@@ -60,8 +60,8 @@ def add_folder(problem: Problem) -> Iterator[Plan]:
         yield Plan(f"{text}`/etc/ld.so.conf` or `LD_LIBRARY_PATH`.", (Run("sudo ldconfig"),))
     if folder := next(filter(None, folders), None):
         yield Plan("Put its folder on the search path.", (AddToVariable(variable, folder),))
-    elif is_mac and evidence.library and evidence.library.file:
-        formula = evidence.library.file.record.homebrew
+    elif is_mac and evidence.library and (file := evidence.library.file) and file.is_packaged:
+        formula = file.record.homebrew
         step = InstallNative.of(PackageManager.BREW, formula or "")
         if formula and f"/opt/{formula}/lib/" in evidence.lowered:
             yield Plan("Install it with Homebrew, in whose folder the loader has looked.", (step,))

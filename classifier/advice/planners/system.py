@@ -117,6 +117,11 @@ def _from_the_system(problem: Problem, name: str, title: str) -> Iterator[Plan]:
         wanted = in_path[1] if in_path else record and record.homebrew
     elif manager is PackageManager.APT and not (wanted := record and record.apt) and deb:
         yield from _from_apt(problem, deb, name, title)
+    elif deb and deb.name.endswith("-dev") and manager in (*_RPM, PackageManager.APK):
+        # A name without a number is a link for the linker, which no package offers as a soname.
+        wanted = (
+            None if manager is PackageManager.APK else f"/usr/lib{'64' * (not is_32_bit)}/{name}"
+        )
     elif manager and deb and is_kept and re.fullmatch(_SONAME, name, re.ASCII):
         plain = (one for one in problem.evidence.other_libraries if re.fullmatch(_SONAME, one))
         others = (one for one in plain if _is_current(one, manager))

@@ -147,6 +147,7 @@ LIBRARY_MESSAGES = [
     ('ld-elf.so.1: Shared object "libicu.so.70" not found, required by "node"', "libicu.so.70", False, "node"),
     ("dlopen(/x/a.so, 2): Library not loaded: @rpath/libomp.dylib\n  Referenced from: <AB-12> /x/b.dylib", "libomp.dylib", False, "b.dylib"),
     ("unable to load shared object 'C:/R/acme/libs/x64/acme.dll':\n  LoadLibrary failure:  Le module est introuvable.", "acme.dll", True, "acme.dll"),
+    ("Unable to load library 'udev': Native library (linux-x86-64/libudev.so) not found in resource path (/a.jar)", "libudev.so", False, None),
     ("OSError: dlopen(libcairo.2.dylib, 6): image not found", "libcairo.2.dylib", False, None),
     ("OSError: dlopen(libq.dylib, 0x0006): tried: 'libq.dylib' (no such file), '/usr/lib/libq.dylib' (no such file)", "libq.dylib", False, None),
     ('Error loading "C:\\x\\a.dll" which depends on "cublasLt64_12.dll" which is missing.', "cublasLt64_12.dll", False, "a.dll"),
