@@ -94,6 +94,9 @@ _COMPUTED: dict[str, SignalTest | None] = {
         "/opt/homebrew/|/usr/local/opt/", e.failure.provider or ""
     ),
     "packaged_library": lambda e: deb_with(e.failure.library or ""),
+    "in_few_releases": lambda e: (
+        (deb := deb_with(e.failure.library or "")) and not deb.is_everywhere
+    ),
     "system_moved_on": _has_system_moved_on,
     "for_other_platform": _built_for,
     "for_other_system": lambda e: (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 
 from classifier.values.environment import Environment
 from classifier.values.failure import file_name
@@ -50,11 +51,12 @@ def _is_other_version(shown: LibraryName, wanted: LibraryName, file: LibraryFile
 
 
 def _installed_here(paths: Sequence[str], needed_by: str) -> list[str]:
-    """A search of the whole disk also finds installers' caches, stubs and other environments."""
+    """Nearest to the failing file first, without installers' caches, stubs and other sites."""
     usable = [path for path in paths if not _STORED_AWAY.search(path)]
     sites = {_site_of(needed_by)} - {None} or set(map(_site_of, usable)) - {None}
     own_site = sites.pop() if len(sites) == 1 else None
-    return [path for path in usable if _site_of(path) in (None, own_site)]
+    here = (path for path in usable if _site_of(path) in (None, own_site))
+    return sorted(here, key=lambda path: -len(commonprefix([path, needed_by])))
 
 
 def _site_of(path: str) -> str | None:

@@ -177,6 +177,7 @@ ROWS = (
     ),
     _compiled("is not defined", before=r"nameerror: name '(?-i:(?P<library>_C))' "),
     _compiled("no module named", rf" '{_COMPILED_MODULE}'"),
+    _compiled("no module named", r" '?(?P<module>_cffi_backend)\b"),
     _compiled(
         "cannot import name",
         r" '(?-i:(?P<leaf>_C|_ext))' from (?:partially initialized module )?"

@@ -148,6 +148,7 @@ LIBRARY_MESSAGES = [
     ("dlopen(/x/a.so, 2): Library not loaded: @rpath/libomp.dylib\n  Referenced from: <AB-12> /x/b.dylib", "libomp.dylib", False, "b.dylib"),
     ("unable to load shared object 'C:/R/acme/libs/x64/acme.dll':\n  LoadLibrary failure:  Le module est introuvable.", "acme.dll", True, "acme.dll"),
     ("Unable to load library 'udev': Native library (linux-x86-64/libudev.so) not found in resource path (/a.jar)", "libudev.so", False, None),
+    ("ModuleNotFoundError: No module named '_cffi_backend'", "_cffi_backend", False, "_cffi_backend"),
     ("OSError: dlopen(libcairo.2.dylib, 6): image not found", "libcairo.2.dylib", False, None),
     ("OSError: dlopen(libq.dylib, 0x0006): tried: 'libq.dylib' (no such file), '/usr/lib/libq.dylib' (no such file)", "libq.dylib", False, None),
     ('Error loading "C:\\x\\a.dll" which depends on "cublasLt64_12.dll" which is missing.', "cublasLt64_12.dll", False, "a.dll"),
