@@ -26,6 +26,7 @@ _WORKING_RELEASE = re.compile(
     r"`?v?(?P<release>(?P<major>\d{1,4})\.\d{1,9}\.\d{1,9})\b(?(verb)|`?(?: -)? work(?:s|ed))",
     re.ASCII,
 )
+_PHP_EXTENSIONS = {"socket": "sockets"}
 _SYSTEM_TITLES = {System.LINUX: "Linux", System.MACOS: "macOS", System.WINDOWS: "Windows"}
 
 
@@ -164,7 +165,7 @@ def _library(problem: Problem) -> str | None:
 def _prefix(problem: Problem) -> str | None:
     """`json` for `php_json_decode`: C libraries begin their names with their own."""
     word = re.match(r"(?:php_)?([a-z\d]{2,20})_", problem.evidence.failure.symbol or "")
-    return word and code(word[1])
+    return word and code(_PHP_EXTENSIONS.get(word[1], word[1]))
 
 
 def _library_files(problem: Problem) -> str | None:

@@ -65,7 +65,7 @@ def rebuild_checkout(problem: Problem) -> Iterator[Plan]:
         variables=_variables(problem),
         is_isolated=problem.host_name is None,
     )
-    text = f"Compile {subject_of(problem)} again{_against(problem)}."
+    text = f"Rebuild {subject_of(problem)}{_against(problem)}."
     if in_vain := _why_in_vain(problem):
         yield in_vain
     elif folder:

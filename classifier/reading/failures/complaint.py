@@ -40,7 +40,6 @@ _WORD = re.compile(r"(?:lib(?=[a-z]{3}))?([a-z]{3,20}|[^\x00-\u2fff]{2})")
 _NOT_PROSE = re.compile(
     r"(?s:```.*?(?:```|\Z))|^(?:[^\n]*(?:[/\\]|rror:)|    |#)[^\n]*", re.MULTILINE
 )
-_VOICE = re.compile(r"\b(?:i|my|me|we|our|users?|pr)\b|\?|(?<!\S)#(?=\d)")
 _ENVIRONMENT_DUMP = re.compile(r"Collecting environment info|PyTorch [Vv]ersion *:|CUDA available:")
 _MORE_OUTPUT = re.compile(r"[^\n]{0,600}\n(?:\w[^\n]{0,600}\n){1,20}```(?:\n|$)")
 _EXCEPTION = re.compile(r"\w{1,40}Error\b")
@@ -97,7 +96,7 @@ def evidence_on(
     place, error = last_error(text, messages[0].end)
     stopped_at = (one for one in messages if one.outcome is Outcome.STOPPED)
     symptoms = {_is_on_gpu(one) for one in stopped_at if one.depth is not Rank.CAUSE}
-    in_prose, voice = _words(_prose(prose)), _voice(title, prose)
+    in_prose = _prose_words(prose)
     for message in messages:
         line = _words(message.line)
         marks = _marks(message, line, in_title, error if place > message.end else "")
@@ -106,7 +105,7 @@ def evidence_on(
         # A mark has a weight of its own for each outcome, on top of one for all.
         marks |= {f"{message.outcome.name}, {mark}": value for mark, value in marks.items()}
         evidence = {mark: float(value) for mark, value in marks.items() if value}
-        evidence |= _bag("title", in_title - line) | _bag("prose", in_prose - line) | voice
+        evidence |= _bag("title", in_title - line) | _bag("prose", in_prose - line)
         if message.outcome is Outcome.WENT_ON:
             evidence |= _bag("warning", line)
         yield message, evidence
@@ -137,15 +136,8 @@ def _marks(message: Message, line: set[str], title: set[str], later_error: str) 
 
 
 @lru_cache(maxsize=1)
-def _prose(post: str) -> str:
-    return _NOT_PROSE.sub("", post[:OPENING])[:MOST_READ].lower()
-
-
-def _voice(title: str, post: str) -> Evidence:
-    """Who speaks, and to what end: a proposal opens with a verb, and a complaint says "I"."""
-    opening = (f"title opens with:{word}" for word in re.findall("[a-z]+", title.lower())[:1])
-    voice = (f"voice:{word}" for word in _VOICE.findall(_prose(post)))
-    return dict.fromkeys((*opening, *voice), 1)
+def _prose_words(post: str) -> set[str]:
+    return _words(_NOT_PROSE.sub("", post[:OPENING]))
 
 
 def _words(text: str) -> set[str]:
