@@ -1,7 +1,8 @@
 """The classifier's front door: failures and environment -> evidence -> ranked causes -> plans."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from classifier.advice.adviser import Adviser
 from classifier.advice.earlier import earlier_reports

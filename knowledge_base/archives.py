@@ -15,13 +15,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, BinaryIO
 
 import zstandard
+from msgspec import Struct
 
 from knowledge_base.errors import InputError
 
@@ -49,8 +49,7 @@ class ArchiveError(InputError):
     """The archive is damaged, unreadable or past a limit."""
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Struct, frozen=True):
     members: int = 200_000
     unpacked_bytes: int = 16 * 2**30
     ratio: int = 100
@@ -72,8 +71,7 @@ class Limits:
 LIMITS = Limits()
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(Struct, frozen=True):
     """A file or a link. One of a tar file can be unpacked once, and only before the next."""
 
     archive: str

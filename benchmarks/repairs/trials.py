@@ -2,8 +2,10 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec.structs import replace
 
 from benchmarks.repairs.terminal import SetupError, Terminal
 from bot.package_index import pips_index

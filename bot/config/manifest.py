@@ -4,11 +4,11 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import msgspec
 import tomli
 from msgspec import Struct
+from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 

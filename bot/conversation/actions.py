@@ -1,7 +1,6 @@
 """What the planner decides. Closing an issue is not among the things that it can."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 
 from msgspec import Struct
@@ -84,8 +83,7 @@ class RemoveLabel(Struct, frozen=True):
 Action = PostComment | EditComment | WithdrawComment | Mark | AddLabels | RemoveLabel
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(Struct, frozen=True):
     diagnosis: Diagnosis | None = None
     """Of the reporter's words, whether or not it is posted."""
     comment: str | None = None
@@ -94,7 +92,7 @@ class Decision:
     """Why the reporter has no comment."""
     actions: tuple[Action, ...] = ()
     """In an order that is safe to cut short at any point. A dry run lists them too."""
-    silences: Mapping[str | None, Silence] = field(default_factory=dict)
+    silences: Mapping[str | None, Silence] = {}
     """Why nothing is posted to someone, by a commenter's login, or by None for the reporter."""
     commenters: tuple[Diagnosis, ...] = ()
     """Of the commenters who have an answer of their own."""

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from bot.conversation.lookups import MAX_RELATED, Lookups, ReleaseListing, search_name, search_words
@@ -111,8 +111,7 @@ def _known_distributions(project: Project) -> Mapping[str, str]:
     return shipped | {name: name for name in map(canonicalize_name, project.own_packages)}
 
 
-@dataclass(frozen=True, slots=True)
-class LinkedDiagnosis:
+class LinkedDiagnosis(Struct, frozen=True):
     diagnosis: Diagnosis
     related: tuple[int, ...] | None = ()
     """The earlier issues with the same symbol or library. None where the search failed."""

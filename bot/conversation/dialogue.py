@@ -1,9 +1,9 @@
 """What the bot says to one person: one comment that is kept up to date, and a few replies."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from bot.conversation.actions import Action, EditComment, PostComment, Silence, first_that_holds
 from bot.conversation.diagnoser import Diagnoser, LinkedDiagnosis

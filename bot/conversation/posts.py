@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec import Struct
@@ -41,8 +40,7 @@ class SlashCommand(Struct, frozen=True):
     """The name in `/triage @name`, in lower case."""
 
 
-@dataclass(frozen=True)
-class UserPost:
+class UserPost(Struct, frozen=True, dict=True):
     comment: Comment
     position: int
     """Among all the comments of the thread."""

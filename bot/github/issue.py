@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, assert_never
 from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from bot.conversation import actions
 from bot.github.client import (

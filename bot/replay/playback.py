@@ -1,10 +1,11 @@
 """Plays a thread to the planner one comment at a time, as the App would have met it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from bot.config import Config
 from bot.conversation.actions import Action, Decision, EditComment, Mark, PostComment, Silence

@@ -3,12 +3,13 @@
 from calendar import month_abbr
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import chain
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from bot.replay.diagnosed import DiagnosedIssue
 from classifier.values.diagnosis import Certainty
@@ -46,8 +47,7 @@ class Agreement(NamedTuple):
     known: int
 
 
-@dataclass(frozen=True)
-class ReplaySummary:
+class ReplaySummary(Struct, frozen=True, dict=True):
     issues: Sequence[DiagnosedIssue]
     read: int
     problems: int = 0

@@ -1,15 +1,15 @@
 """An issue with its conversation, as the App, the Action and replay all see it."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from msgspec import Struct
 
 MAINTAINER_ASSOCIATIONS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
 # Everyone can read a public repository. Any other role, custom ones included, was granted.
 VISITOR_ROLES = frozenset({"", "none", "read"})
 
 
-@dataclass(frozen=True, slots=True)
-class Author:
+class Author(Struct, frozen=True):
     login: str | None = None
     """None for a deleted account, or where the source does not say."""
     association: str = "NONE"
@@ -25,8 +25,7 @@ class Author:
         return self.role not in VISITOR_ROLES
 
 
-@dataclass(frozen=True, slots=True)
-class Comment:
+class Comment(Struct, frozen=True):
     id: int
     author: Author
     body: str
@@ -37,15 +36,13 @@ class Comment:
     updated_at: datetime | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class LabelEvent:
+class LabelEvent(Struct, frozen=True):
     label: str
     added: bool
     actor: Author
 
 
-@dataclass(frozen=True, slots=True)
-class Thread:
+class Thread(Struct, frozen=True):
     title: str = ""
     body: str = ""
     author: Author = Author()

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import assert_never
+
+from msgspec import Struct
 
 from classifier.advice.shell import Invocation, plain_folder
 from classifier.values.environment import Environment
@@ -44,8 +45,7 @@ ShellLine = Invocation | str
 """A string needs a shell, or reaches beyond the Python environment."""
 
 
-@dataclass(frozen=True, slots=True)
-class CommandWriter:
+class CommandWriter(Struct, frozen=True):
     environment: Environment
     is_for_terminal: bool = False
     """A notebook's user is to run it outside the notebook."""

@@ -1,10 +1,10 @@
 """Rewrites a diagnosis with what the project's own downloads show."""
 
 import re
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from classifier.advice.commands import CommandWriter

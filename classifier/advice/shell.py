@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from classifier.values.plan import AS_INSTALLED
 from classifier.values.wording import redacted
@@ -16,12 +17,11 @@ _PLAIN_PATH = re.compile(r"(?:\$HOME)?(?:/\.?\w[\w.+@-]{0,99}){1,20}", re.ASCII)
 _PLAIN_NAME = re.compile(r"\.?\w[\w.+-]{0,99}", re.ASCII)
 
 
-@dataclass(frozen=True, slots=True)
-class Invocation:
+class Invocation(Struct, frozen=True):
     """One run of an installer, which the doctor can carry out without a shell."""
 
     words: tuple[str, ...]
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = {}
 
     def lines(self, *, on_windows: bool) -> Iterator[str]:
         command = " ".join(_quoted(word, on_windows=on_windows) for word in self.words)

@@ -65,7 +65,7 @@ _COMPUTED: dict[str, SignalTest | None] = {
     "checkout": _is_a_checkout,
     "hidden": lambda e: e.inspection.hidden,
     "was_read": lambda e: e.inspection.needer and e.inspection.needer.version,
-    "on_no_index": lambda e: e.inspection.source and not e.inspection.needer,
+    "on_no_index": lambda e: e.inspection.source and not (e.inspection.needer or e.source.problems),
     "too_new": lambda e: e.inspection.is_too_new,
     "special_host": lambda e: e.installed_host and is_special(e.installed_host),
     "python_extension": lambda e: _PYTHON_EXTENSION.search(_file(e)),

@@ -4,9 +4,10 @@ A misspelt name of any of these is an error as soon as the cause's advice is loa
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from string import Formatter
+
+from msgspec import Struct
 
 from classifier.advice.planners import builds, cuda, pairs, rebuilds, releases, search_path, system
 from classifier.advice.signals import ADVICE_SIGNALS
@@ -76,8 +77,7 @@ PLANNERS: dict[str, Planner] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ParsedTemplate:
+class ParsedTemplate(Struct, frozen=True):
     template: Template
     condition: Condition
     planner: Planner | None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 
 from msgspec import Struct
 
@@ -55,8 +54,7 @@ class WheelVerdict(Struct, frozen=True):
         return self.loads_here and not self.problems
 
 
-@dataclass(frozen=True, slots=True)
-class Examination:
+class Examination(Struct, frozen=True):
     failures: tuple[Failure, ...] = ()
     """The one that matters comes first."""
     damaged: tuple[str, ...] = ()
@@ -67,7 +65,7 @@ class Examination:
     built_for: tuple[Exporter, ...] = ()
     wheels: tuple[WheelVerdict, ...] = ()
     files_checked: int = 0
-    facts: Mapping[str, str] = field(default_factory=dict)
+    facts: Mapping[str, str] = {}
     """What may be said of the environment in public."""
     site: Site | None = None
     """The rest of it, for the plan. None where nothing failed, or the result is for the public."""

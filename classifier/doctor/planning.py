@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from classifier.advice.commands import CommandWriter
 from classifier.advice.repair import combined_fixes

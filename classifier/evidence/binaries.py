@@ -1,7 +1,8 @@
 """What the export index says about the missing symbol, beside the reported versions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from classifier.values.diagnosis import Exporter
 from classifier.values.environment import Environment
@@ -33,8 +34,7 @@ FINDINGS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Binaries:
+class Binaries(Struct, frozen=True):
     exporters: tuple[Exporter, ...] = ()
     releases: tuple[str, ...] = ()
     """The releases of the symbol's owner that export it."""

@@ -1,9 +1,10 @@
 """The signals that are computed from the evidence, where no pattern in `rules.toml` would do."""
 
 import re
-from dataclasses import replace
 from functools import partial
 from itertools import islice
+
+from msgspec.structs import replace
 
 from classifier.evidence.conditions import SignalTest
 from classifier.evidence.evidence import Evidence

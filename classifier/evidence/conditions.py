@@ -4,8 +4,9 @@ A condition is signals that must all hold. `a|b` is either of two, and `!a` is t
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from classifier.evidence.evidence import Evidence
 
@@ -36,8 +37,7 @@ class UnknownSignalError(ValueError):
     """A condition names a signal that does not exist."""
 
 
-@dataclass(frozen=True, slots=True)
-class SignalRegistry:
+class SignalRegistry(Struct, frozen=True):
     tests: Mapping[str, SignalTest | None]
     labels: Mapping[str, Label]
 

@@ -1,6 +1,6 @@
 """Everything that is known about the failure that matters."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from classifier.evidence.binaries import Binaries
 from classifier.evidence.libraries import MissingLibrary
@@ -17,8 +17,7 @@ from knowledge_base.values.need import LibraryNeed, SymbolNeed
 from knowledge_base.values.platform import Platform
 
 
-@dataclass(frozen=True, slots=True)
-class Inspection:
+class Inspection(Struct, frozen=True):
     """What the published builds show of a failure."""
 
     needer: Build | None = None
@@ -42,8 +41,7 @@ class Inspection:
     """The names that a look-up would have begun with. They are a stranger's words."""
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     failure: Failure
     environment: Environment
     subject: Subject

@@ -1,7 +1,8 @@
 """Gathers the evidence on the failure that matters."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from classifier.evidence.binaries import look_up
 from classifier.evidence.evidence import Evidence

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from os.path import commonprefix
+
+from msgspec import Struct
 
 from classifier.values.environment import Environment
 from classifier.values.failure import file_name
@@ -15,8 +15,7 @@ _STORED_AWAY = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class MissingLibrary:
+class MissingLibrary(Struct, frozen=True):
     stem: str
     """Its name in lower case without `lib`, its number and its ending, such as `cudart`."""
     major: str | None
@@ -51,12 +50,12 @@ def _is_other_version(shown: LibraryName, wanted: LibraryName, file: LibraryFile
 
 
 def _installed_here(paths: Sequence[str], needed_by: str) -> list[str]:
-    """Nearest to the failing file first, without installers' caches, stubs and other sites."""
+    """Those above the failing file first, without installers' caches, stubs and other sites."""
     usable = [path for path in paths if not _STORED_AWAY.search(path)]
     sites = {_site_of(needed_by)} - {None} or set(map(_site_of, usable)) - {None}
     own_site = sites.pop() if len(sites) == 1 else None
     here = (path for path in usable if _site_of(path) in (None, own_site))
-    return sorted(here, key=lambda path: -len(commonprefix([path, needed_by])))
+    return sorted(here, key=lambda path: not needed_by.startswith(path.rpartition("/")[0] + "/"))
 
 
 def _site_of(path: str) -> str | None:

@@ -1,9 +1,10 @@
 """What failed: its plain name, the package that it belongs to, and where its file lives."""
 
 import re
-from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
+
+from msgspec import Struct
 
 from classifier.values.environment import Environment
 from classifier.values.failure import Failure, Stage
@@ -50,8 +51,7 @@ _COMMON_NAME = re.compile(r"_?(?:C|ext|core|lib|ops|native)(?:\.so)?")
 _EXTENSION_SUFFIX = re.compile(r"\.(?:cpython-|cp3\d|abi3\.|pyd$|node$).*")
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
+class Subject(Struct, frozen=True):
     name: str | None = None
     """As its user knows it. Unless it is the package's name, it is a stranger's text."""
     package: PackageRecord | None = None

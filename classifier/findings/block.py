@@ -8,11 +8,11 @@ can hold no address and no command.
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from classifier.findings import DOCTOR_BLOCK
 from classifier.values.environment import Fact, is_fact

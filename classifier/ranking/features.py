@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from classifier.evidence.conditions import Condition, Signals
 from classifier.evidence.evidence import Evidence
@@ -38,8 +39,7 @@ def belongs_to_one_rule(vote: str) -> bool:
     return " when " in vote
 
 
-@dataclass(frozen=True, slots=True)
-class Features:
+class Features(Struct, frozen=True):
     traits: Mapping[str, float]
     """The words and marks of the report, each with its strength. They may bear on any cause."""
     votes: tuple[Vote, ...]

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from classifier.evidence.conditions import Signals
 from classifier.evidence.evidence import Evidence
@@ -43,8 +44,7 @@ _TITLES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Ranking:
+class Ranking(Struct, frozen=True):
     causes: tuple[RankedCause, ...]
     certainty: Certainty
     evidence: tuple[str, ...]

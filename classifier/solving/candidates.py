@@ -2,9 +2,10 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
+
+from msgspec import Struct
 
 from knowledge_base.catalogue.builds.fit import Surroundings, is_made_for
 from knowledge_base.records.packages import package_named
@@ -16,8 +17,7 @@ from knowledge_base.values.versions import minor_of, release_numbers, version_ke
 _USUAL_BUILDS_LEAD = 2
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(Struct, frozen=True):
     around: Surroundings
     is_allowed: Callable[[Build], bool]
     """Whether a build may be advised at all."""

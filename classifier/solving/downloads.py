@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from classifier.reading.platforms import platform_of_download
 from classifier.values.diagnosis import Diagnosis
@@ -46,8 +47,7 @@ class Fault(NamedTuple):
     """It fails on every machine that it is meant for."""
 
 
-@dataclass(frozen=True)
-class Downloads:
+class Downloads(Struct, frozen=True, dict=True):
     diagnosis: Diagnosis
     report: Report
     project: str

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
+
+from msgspec.structs import replace
 
 from classifier.evidence.evidence import Evidence, Inspection
 from classifier.evidence.subject import Location
@@ -62,7 +63,7 @@ def inspect(evidence: Evidence, source: BuildSource | None, own: Sequence[str] =
     return replace(_Inspector(evidence, source, own).inspection(), source=source)
 
 
-class _Inspector(Installation):
+class _Inspector(Installation, frozen=True):
     @property
     def is_enough(self) -> bool:
         """Whether the failing build was read as far as this kind of failure needs."""

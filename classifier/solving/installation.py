@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import islice
 
-from msgspec import structs
+from msgspec import Struct, structs
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from classifier.evidence.evidence import Evidence
@@ -33,8 +33,7 @@ MOST_PROVIDERS = 5
 _ONE_RELEASE = re.compile(r"==([\w.]+)")
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(Struct, frozen=True, dict=True):
     evidence: Evidence
     source: BuildSource
     own: Sequence[str] = ()

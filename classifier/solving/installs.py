@@ -1,7 +1,8 @@
 """From the builds that a change has chosen to the steps that put them in place."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from classifier.solving.problem import FORCE_BUILD, Problem
 from classifier.solving.search import Move, Solution

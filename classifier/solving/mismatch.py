@@ -1,7 +1,8 @@
 """A failure among builds: who needs what of whom, and whether other builds would meet that."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from classifier.solving.candidates import is_beyond_judging
 from knowledge_base.catalogue.builds.fit import Surroundings
@@ -23,8 +24,7 @@ from knowledge_base.values.variant import GpuSupport
 _OF_A_RUNTIME = "part of"
 
 
-@dataclass(frozen=True)
-class Mismatch:
+class Mismatch(Struct, frozen=True, dict=True):
     around: Surroundings
     needer: Build
     """One of the builds around."""

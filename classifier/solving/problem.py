@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import partial
 
-from msgspec import structs
+from msgspec import Struct, structs
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from classifier.evidence.evidence import Evidence
@@ -41,8 +41,7 @@ FORCE_BUILD = "_FORCE_BUILD"
 _FINAL_RELEASE = re.compile(r"[\d.]+(?:post\d+)?")
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Struct, frozen=True, dict=True):
     evidence: Evidence
     project: Project
     cause: Cause

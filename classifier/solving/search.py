@@ -5,10 +5,12 @@ After each, it moves whatever no longer fits. A change must explain the failure.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from classifier.solving.candidates import Candidates, is_same, nearest
 from classifier.solving.mismatch import Mismatch
@@ -28,8 +30,7 @@ class Move(Enum):
     BOTH = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Solution:
+class Solution(Struct, frozen=True):
     move: Move
     builds: tuple[Build, ...]
     """Those to install: first the ones that the move chose, then those that must follow."""
@@ -41,8 +42,7 @@ class Solution:
     """The failure is proven, and no need that these builds have of each other is in doubt."""
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(Struct, frozen=True):
     mismatch: Mismatch
     is_allowed: Callable[[Build], bool] = lambda build: True
     """Whether a build may be advised at all."""

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import TypeGuard
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from classifier.evidence.evidence import Evidence
 from classifier.evidence.installed import installed_build

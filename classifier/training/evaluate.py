@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from classifier.ranking.features import Features
 from classifier.ranking.model import Model
@@ -31,8 +33,7 @@ METHODS: dict[str, Callable[[Features, Features], Features]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Tally:
+class Tally(Struct, frozen=True):
     right: int
     of: int
 
@@ -40,8 +41,7 @@ class Tally:
         return f"{self.right / self.of:.1%} ({self.right}/{self.of})" if self.of else "-"
 
 
-@dataclass(frozen=True, slots=True)
-class Scores:
+class Scores(Struct, frozen=True):
     top_1: Tally
     top_2: Tally
     by_cause: dict[Cause, Tally]

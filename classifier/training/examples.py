@@ -1,9 +1,11 @@
 """Labelled reports, read once into what training and evaluation need."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from classifier.evidence.conditions import Signals
 from classifier.evidence.gather import gather_evidence
@@ -29,8 +31,7 @@ class Provenance(Enum):
     """The repository's own history, which may be private."""
 
 
-@dataclass(frozen=True, slots=True)
-class Example:
+class Example(Struct, frozen=True):
     cause: Cause
     accepted: frozenset[Cause]
     repository: str

@@ -4,9 +4,10 @@ Sentences here are inline Markdown. Whatever came from the report stands inside 
 them, and never in a command.
 """
 
-from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
+
+from msgspec import Struct
 
 from classifier.values.environment import Environment
 from classifier.values.failure import Failure, Stage
@@ -20,20 +21,17 @@ class Certainty(StrEnum):
     CERTAIN = "certain"
 
 
-@dataclass(frozen=True, slots=True)
-class Exporter:
+class Exporter(Struct, frozen=True):
     package: str
     releases: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class RankedCause:
+class RankedCause(Struct, frozen=True):
     cause: Cause
     probability: float
 
 
-@dataclass(frozen=True, slots=True)
-class Fix:
+class Fix(Struct, frozen=True):
     text: str
     command: str | None = None
     checked_with: tuple[str, ...] = ()
@@ -41,7 +39,7 @@ class Fix:
     names_builds: bool = False
     """The solver picked exact builds. They may be known only by their names, and not read."""
     moves_host: bool = False
-    steps: tuple[Step, ...] = field(default=(), compare=False)
+    steps: tuple[Step, ...] = ()
     """What `command` was written from."""
 
     @property
@@ -49,8 +47,7 @@ class Fix:
         return bool(self.checked_with)
 
 
-@dataclass(frozen=True, slots=True)
-class PairTable:
+class PairTable(Struct, frozen=True):
     """Which release of a package goes with which of its host, for readers with other versions."""
 
     package: str
@@ -60,28 +57,24 @@ class PairTable:
     """The host's releases and the package's, the newest first."""
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(Struct, frozen=True):
     text: str
     command: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class EarlierReport:
+class EarlierReport(Struct, frozen=True):
     url: str
     resolution: str
     same_symbol: bool
 
 
-@dataclass(frozen=True, slots=True)
-class BrokenRelease:
+class BrokenRelease(Struct, frozen=True):
     tag: str
     since: date | None
     """When the last good release came out."""
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
+class Diagnosis(Struct, frozen=True):
     failures: tuple[Failure, ...]
     """The one that matters comes first."""
     environment: Environment

@@ -1,7 +1,8 @@
 """What is known of the machine on which a failure happened. A field that is None is not known."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from knowledge_base.records.packages import package_named
 from knowledge_base.records.settings import Setting
@@ -69,8 +70,7 @@ def is_fact(key: str, value: str | None = None) -> bool:
     return value is None or values is None or value in values
 
 
-@dataclass(frozen=True, slots=True)
-class Fact:
+class Fact(Struct, frozen=True):
     value: str
     source: str
     paths: tuple[str, ...] = ()
@@ -79,8 +79,7 @@ class Fact:
     """For a package's version, the channel that `conda list` shows. It is a stranger's word."""
 
 
-@dataclass(frozen=True, slots=True)
-class Installed:
+class Installed(Struct, frozen=True):
     """One installed distribution."""
 
     distribution: str
@@ -108,19 +107,17 @@ class Installed:
     """The folder on `PYTHONPATH` that it was put in with `--target`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Gpu:
+class Gpu(Struct, frozen=True):
     name: str | None = None
     """As the knowledge base spells it, never as the reporter did."""
     architecture: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Environment:
+class Environment(Struct, frozen=True):
     platform: Platform = field(default_factory=Platform)
     python: str | None = None
     setting: Setting = field(default_factory=Setting)
-    installed: Mapping[str, Installed] = field(default_factory=dict)
+    installed: Mapping[str, Installed] = {}
     """By the name of the package's record, or else by the distribution's canonical name. That is
     then a stranger's word: at most 64 lower-case letters, digits and inner hyphens."""
     gpu: Gpu | None = None
@@ -137,7 +134,7 @@ class Environment:
     library_files: tuple[str, ...] = ()
     """Libraries that the report shows to exist, as `find`, `ls`, `ldconfig` or `ldd` list them.
     Each is a path, or a bare name where the folder is not shown. They are a stranger's text."""
-    facts: Mapping[str, Fact] = field(default_factory=dict)
+    facts: Mapping[str, Fact] = {}
     """Each fact as it was read, with its source. Only known packages' versions are among them."""
 
     def version_of(self, package: str | None) -> str | None:

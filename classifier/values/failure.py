@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
+from msgspec.structs import replace
 
 from knowledge_base.binaries.symbols import parse_symbol
 from knowledge_base.values.causes import Cause
@@ -100,8 +100,7 @@ class Proof(Struct, frozen=True, omit_defaults=True):
         return self.other if names_copy and "/" in (self.other or "") else None
 
 
-@dataclass(frozen=True, slots=True)
-class FailedImport:
+class FailedImport(Struct, frozen=True):
     """An import that died with no known message. Only a broken requirement makes it a failure."""
 
     packages: tuple[str, ...]
@@ -111,8 +110,7 @@ class FailedImport:
     """The name of its class, such as `AttributeError`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(Struct, frozen=True):
     need: Need
     needed_by: str | None = None
     """The path of the file that has the need. Where the message names none, it is the innermost

@@ -1,7 +1,8 @@
 """A way to repair an environment, as steps that are not yet written for any installer or shell."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from knowledge_base.values.build import Build
 from knowledge_base.values.platform import PackageManager as PackageManager
@@ -12,8 +13,7 @@ AS_INSTALLED = "==$VERSION"
 ITS_FLAVOUR = "%FLAVOUR%"
 
 
-@dataclass(frozen=True, slots=True)
-class Requirement:
+class Requirement(Struct, frozen=True):
     distribution: str
     specifier: str = ""
     listed_as: str | None = None
@@ -36,8 +36,7 @@ class Requirement:
         return self.specifier.lstrip("=").partition("+")[0] if is_exact else None
 
 
-@dataclass(frozen=True, slots=True)
-class Install:
+class Install(Struct, frozen=True):
     requirements: tuple[Requirement, ...]
     with_dependencies: bool = False
     """Without them, the same version is replaced too, and nothing else is touched."""
@@ -49,14 +48,13 @@ class Install:
     """Further options that pip and `uv pip` share."""
 
 
-@dataclass(frozen=True, slots=True)
-class Rebuild:
+class Rebuild(Struct, frozen=True):
     requirement: Requirement | None = None
     """None for the checkout in the current folder."""
     source: str | None = None
     """A git address with its tag, or a local folder, in place of the source distribution."""
     is_editable: bool = False
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = {}
     build_requires: tuple[str, ...] = ()
     is_isolated: bool = False
     """It has no host to be compiled against, so the installer may set up its own build."""
@@ -64,15 +62,13 @@ class Rebuild:
     """A page of ready wheels for this very host, which saves the build where it has one."""
 
 
-@dataclass(frozen=True, slots=True)
-class Remove:
+class Remove(Struct, frozen=True):
     distributions: tuple[str, ...]
     is_indirect: bool = False
     """Another package brought them, so no project file lists them."""
 
 
-@dataclass(frozen=True, slots=True)
-class InstallNative:
+class InstallNative(Struct, frozen=True):
     """Installs what is not a Python distribution."""
 
     manager: PackageManager
@@ -86,8 +82,7 @@ class InstallNative:
         return cls(manager, packages, ("--channel", "conda-forge") if is_conda else ())
 
 
-@dataclass(frozen=True, slots=True)
-class AddToVariable:
+class AddToVariable(Struct, frozen=True):
     """Puts a folder or a library at the front of one of the loader's variables."""
 
     variable: str
@@ -95,22 +90,19 @@ class AddToVariable:
     """The shell expands it, so it must be the knowledge base's or have passed `shell_path`."""
 
 
-@dataclass(frozen=True, slots=True)
-class DropFromVariable:
+class DropFromVariable(Struct, frozen=True):
     variable: str
     library: str | None = None
     """Only the entries that supply this library go. None drops them all."""
 
 
-@dataclass(frozen=True, slots=True)
-class DeleteFolder:
+class DeleteFolder(Struct, frozen=True):
     """Only a known cache, or a checkout's `build`, is deleted. Any other folder is renamed."""
 
     path: str
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(Struct, frozen=True):
     """A written command that only looks, or that is a setting's or a maintainer's own recipe."""
 
     command: str
@@ -130,8 +122,7 @@ Step = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     text: str
     steps: tuple[Step, ...] = ()
     builds: tuple[Build, ...] = ()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Annotated
@@ -119,8 +118,7 @@ class BadRelease(Struct, frozen=True, forbid_unknown_fields=True):
         return is_same_package and _meets(version, self.versions)
 
 
-@dataclass(frozen=True, slots=True)
-class ConfirmedPin:
+class ConfirmedPin(Struct, frozen=True):
     """A release that a maintainer advised for the same failure, and that then worked."""
 
     distribution: str
@@ -140,8 +138,7 @@ class ProjectQuestion(Struct, frozen=True, forbid_unknown_fields=True):
     answered_by: Words | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Project:
+class Project(Struct, frozen=True):
     rules: tuple[ProjectRule, ...] = ()
     fixes: tuple[ProjectFix, ...] = ()
     questions: tuple[ProjectQuestion, ...] = ()
@@ -156,7 +153,7 @@ class Project:
     """The listing of `builds` was cut short, so it cannot show that no wheel fits."""
     publishes: tuple[str, ...] = ()
     """The canonical name in its `pyproject.toml`. On an index, that name may be a stranger's."""
-    requires: DeclaredPins = DeclaredPins()  # noqa: RUF009 (it is frozen)
+    requires: DeclaredPins = DeclaredPins()
     doctor_source: str | None = None
     """Where reporters can install symtriage from, such as a `git+https://` URL."""
 

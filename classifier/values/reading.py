@@ -1,13 +1,12 @@
 """What the reader found in a report, or the doctor in files."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from classifier.values.environment import Environment
 from classifier.values.failure import FailedImport, Failure
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(Struct, frozen=True):
     failures: tuple[Failure, ...]
     """Empty only where there is a `failed_import`."""
     environment: Environment

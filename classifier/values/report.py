@@ -1,11 +1,11 @@
 """What the classifier reads: one person's words."""
 
-from dataclasses import dataclass
 from datetime import date
 
+from msgspec import Struct
 
-@dataclass(frozen=True, slots=True)
-class Report:
+
+class Report(Struct, frozen=True):
     title: str = ""
     body: str = ""
     replies: tuple[str, ...] = ()

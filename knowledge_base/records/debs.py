@@ -7,8 +7,9 @@ its upstream release, the sonames that its name does not spell, and its name in 
 import gzip
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cache
+
+from msgspec import Struct
 
 from knowledge_base.records.datafiles import DATA
 from knowledge_base.records.libraries import LibraryRole, library_named
@@ -17,13 +18,12 @@ from knowledge_base.values.library_name import library_name
 TABLE = DATA / "debs.tsv.gz"
 
 
-@dataclass(frozen=True, slots=True)
-class Deb:
+class Deb(Struct, frozen=True):
     name: str
     """Without a mark that some releases add, such as `t64`."""
     upstream: str | None = None
     """A release of the library's project that has this soname, such as `2.6`."""
-    names: Mapping[str, str] = field(default_factory=dict)
+    names: Mapping[str, str] = {}
     """Its name in each release that is known to have it, the oldest first."""
 
     @property

@@ -5,7 +5,6 @@ comes first in `settings.toml` counts.
 """
 
 from collections import ChainMap
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, cached_property
 from typing import Any
@@ -75,8 +74,7 @@ class SettingRecord(Struct, frozen=True, forbid_unknown_fields=True):
     recipes: dict[Procedure, tuple[Template, ...]] = {}
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(Struct, frozen=True, dict=True):
     records: tuple[SettingRecord, ...] = ()
     """With none, it is an active environment with pip."""
     name: str | None = None

@@ -3,7 +3,6 @@
 The same values say what a build needs, what a message reports and what the doctor finds.
 """
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, ClassVar
 
@@ -26,8 +25,7 @@ class FailureKind(StrEnum):
     ARCHITECTURE = "architecture"
 
 
-@dataclass(frozen=True, slots=True)
-class SymbolNeed:
+class SymbolNeed(Struct, frozen=True):
     """A symbol, a version of symbols such as `GLIBC_2.34`, or a symbol of such a version."""
 
     kind: ClassVar = FailureKind.SYMBOL
@@ -52,8 +50,7 @@ class Use(StrEnum):
     """Only a file that the package can be imported without needs it."""
 
 
-@dataclass(frozen=True, slots=True)
-class LibraryNeed:
+class LibraryNeed(Struct, frozen=True):
     kind: ClassVar = FailureKind.LIBRARY
     name: Word | None = None
     """The name that the loader looked for, without a folder, such as `libcudart.so.13`."""
@@ -89,8 +86,7 @@ class Guarded(StrEnum):
     """Any other library, such as Qt or HDF5. `VersionCheck.library` names it."""
 
 
-@dataclass(frozen=True, slots=True)
-class VersionCheck:
+class VersionCheck(Struct, frozen=True):
     """A package's own check that it runs beside what it was built for."""
 
     kind: ClassVar = FailureKind.VERSION_CHECK
@@ -175,8 +171,7 @@ class GpuProblem(StrEnum):
     """The driver's library is not of the same release as its kernel module."""
 
 
-@dataclass(frozen=True, slots=True)
-class GpuCode:
+class GpuCode(Struct, frozen=True):
     kind: ClassVar = FailureKind.GPU_CODE
     problem: GpuProblem = GpuProblem.NO_KERNEL
     architecture: int | None = None
@@ -198,8 +193,7 @@ class FileProblem(StrEnum):
     SIGNATURE = "signature"
 
 
-@dataclass(frozen=True, slots=True)
-class MachineNeed:
+class MachineNeed(Struct, frozen=True):
     """The loader refuses the file itself."""
 
     kind: ClassVar = FailureKind.ARCHITECTURE

@@ -1,12 +1,12 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from classifier.diagnose import diagnose
 from classifier.ranking.model import shipped_model

@@ -1,8 +1,9 @@
 """Puts the changes that the search finds into words and steps."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, islice
+
+from msgspec.structs import replace
 
 from classifier.advice.titles import title_of
 from classifier.solving.candidates import series_of

@@ -1,8 +1,9 @@
 """Plans from the repository itself: its config, and what its maintainers advised before."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
+
+from msgspec.structs import replace
 
 from classifier.advice.planners.builds import plan_of, with_release
 from classifier.advice.titles import title_of

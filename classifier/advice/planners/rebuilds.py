@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from classifier.advice.shell import shell_path
 from classifier.advice.titles import subject_of, title_of

@@ -1,9 +1,10 @@
 """Turns a failed attempt into failures, and names the packages behind each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from classifier.doctor.causes.libraries import explain_library
 from classifier.doctor.causes.symbols import SymbolAnalysis

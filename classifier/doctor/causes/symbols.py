@@ -1,8 +1,9 @@
 """Why a symbol, or a version of symbols, is missing from libraries that were all found."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from classifier.doctor.causes.libraries import cause_of_lack, cause_of_shadowing
 from classifier.doctor.causes.similar_symbols import library_with_similar, namesakes

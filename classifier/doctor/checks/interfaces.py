@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from classifier.doctor.installation.inventory import Pin
 from classifier.doctor.installation.package import (

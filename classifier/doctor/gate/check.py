@@ -1,10 +1,10 @@
 """The verdict on each wheel, release archive and program, before it is published."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from classifier.doctor.examination import Examination, WheelVerdict
 from classifier.doctor.gate.download import Download, describe

@@ -4,10 +4,11 @@ import re
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from operator import methodcaller
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
 
 from classifier.doctor.examination import Examination, WheelVerdict
 from classifier.doctor.gate.download import Download

@@ -9,13 +9,13 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import msgspec
+from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -44,8 +44,7 @@ class _DirectUrl(msgspec.Struct):
     dir_info: _DirInfo | None = None
 
 
-@dataclass(frozen=True)
-class InstalledDistribution:
+class InstalledDistribution(Struct, frozen=True, dict=True):
     folder: Path
     """Its `.dist-info` or `.egg-info`."""
 

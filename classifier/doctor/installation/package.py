@@ -4,11 +4,12 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from knowledge_base.errors import InputError
 from knowledge_base.values.library_name import library_name
@@ -57,8 +58,7 @@ def _imports_in(source: str) -> Iterator[_Import]:
             yield _Import(prefix + name, bool(indent))
 
 
-@dataclass(frozen=True)
-class ImportPackage:
+class ImportPackage(Struct, frozen=True, dict=True):
     root: Path
     """A folder, or a file that stands alone."""
     system: System = System.LINUX

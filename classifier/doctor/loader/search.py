@@ -6,11 +6,10 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from classifier.doctor.loader.shared_object import SharedObject
 from classifier.values.failure import Route
@@ -49,11 +48,10 @@ def _glibc_version() -> str:
     return (described or "").removeprefix("glibc ")
 
 
-@dataclass(frozen=True)
-class LoaderSettings:
+class LoaderSettings(Struct, frozen=True, dict=True):
     """What the machine and the shell tell the loader."""
 
-    variables: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = {}
     etc: Path = Path("/etc")
     glibc: str = field(default_factory=_glibc_version)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from knowledge_base.binaries.binary import Binary, Format
 from knowledge_base.binaries.constants import constants
@@ -26,12 +27,11 @@ def system_of(path: Path) -> System | None:
     return next((system for system, each in _FORMATS.items() if each is found), None)
 
 
-@dataclass(frozen=True, eq=False)
-class SharedObject:
+class SharedObject(Struct, frozen=True, eq=False, dict=True):
     """One file, under whatever names it is reached."""
 
     file: ElfFile | Binary
-    _answers: dict[DynamicSymbol, bool] = field(default_factory=dict)
+    _answers: dict[DynamicSymbol, bool] = {}
 
     @cached_property
     def is_elf(self) -> bool:

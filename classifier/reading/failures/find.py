@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import fields, replace
 from itertools import product
+
+from msgspec.structs import fields, replace
 
 from classifier.reading.failures.complaint import complained_of, is_ldd_noise, is_other_sense
 from classifier.reading.failures.course import Outcome

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from classifier.reading.failures.course import Outcome, outcome_of
 from classifier.reading.failures.names import LONGEST_SYMBOL, NAME_PATTERN, is_announced, read_name
@@ -35,8 +37,7 @@ _ASKED_BY_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Message:
+class Message(Struct, frozen=True, eq=False):
     failure: Failure
     shape: Shape
     text: str

@@ -1,9 +1,10 @@
 """Symbol names: repairing what was pasted, demangling it safely, and taking it apart."""
 
 import re
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
+
+from msgspec import Struct
 
 from knowledge_base.binaries.symbols.declaration import Declaration, simplify, split_declaration
 from knowledge_base.binaries.symbols.demangle import demangle, elf_spelling
@@ -51,8 +52,7 @@ ABI_MARKS = {
 ALREADY_DEMANGLED = re.compile(r"::|\w\(|\w<| for \w|\[abi:|\boperator\b")
 
 
-@dataclass(frozen=True)
-class Symbol:
+class Symbol(Struct, frozen=True, dict=True):
     """The parts are worked out when first asked for."""
 
     name: str

@@ -3,11 +3,11 @@
 import hashlib
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 import zstandard
+from msgspec import Struct
 
 from knowledge_base.catalogue.exports.layout import FORMAT
 from knowledge_base.errors import InputError
@@ -17,8 +17,7 @@ from knowledge_base.files import replace_file
 REVISION = 8
 
 
-@dataclass(frozen=True, slots=True)
-class ReadingCache:
+class ReadingCache(Struct, frozen=True):
     """An entry that is absent, damaged or cannot be written is empty."""
 
     folder: Path

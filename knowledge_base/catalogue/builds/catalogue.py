@@ -24,6 +24,8 @@ _stored = lru_cache(maxsize=8)(StoredBuilds)
 
 
 class Catalogue:
+    problems = ()
+
     def __init__(
         self, folder: Path, own: tuple[ExportIndex, ...] = (), found: tuple[Build, ...] = ()
     ) -> None:

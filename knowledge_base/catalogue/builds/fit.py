@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, assert_never
+
+from msgspec import Struct
 
 from knowledge_base.catalogue.builds.source import BuildSource
 from knowledge_base.records.gpus import level_of
@@ -25,14 +26,13 @@ class Fit(NamedTuple):
     unknown: tuple[BuildNeed, ...]
 
 
-@dataclass(slots=True)
-class Surroundings:
+class Surroundings(Struct, frozen=True):
     """The builds that are installed together, on a machine that is a build too."""
 
     source: BuildSource
     builds: Mapping[str, Build]
     """By the name of each one's project, so that two distributions of it cannot both be there."""
-    machine: Build = Build("", "")  # noqa: RUF009 (it is frozen)
+    machine: Build = Build("", "")
     python: str | None = None
     card: int | None = None
     absent: frozenset[str] = frozenset()

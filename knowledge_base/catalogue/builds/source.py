@@ -11,6 +11,10 @@ from knowledge_base.values.platform import Platform
 class BuildSource(Protocol):
     """Every platform that it is given must be complete, as `Platform.assumed` makes one."""
 
+    @property
+    def problems(self) -> Sequence[str]:
+        """Why some of what it was asked for stayed unknown."""
+
     def for_python(self, python: str | None) -> "BuildSource":
         """Has it read the wheels for this Python, such as `3.12`, where a release has several."""
 

@@ -1,9 +1,8 @@
 """What holds for any conversation."""
 
-from dataclasses import replace
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from bot.config import Config
 from bot.conversation.planner import plan

@@ -227,7 +227,7 @@ def test_a_message_that_says_what_is_wrong_has_its_own_fix(report, expected):
         ("PHP Warning: PHP Startup: /usr/lib/php/20190902/event.so: undefined symbol: socket_ce", "`sockets` extension", "`socket`"),
         ('File "/env/lib/python3.12/site-packages/numpy/random/_pickle.py", line 1, in <module>\nValueError: numpy.dtype size changed, may indicate binary incompatibility. Expected 96 from C header, got 88 from PyObject', "Restart", "numpy<2"),
         (f"RuntimeError: Unable to dlopen libcudart.so: libcudart.so: {NO_FILE}\nIt worked before the upgrade.", "without a number", "pip"),
-        (lacks("libopencv_imgproc.so.411", "since I updated"), "Compile", "apt"),
+        (lacks("libopencv_imgproc.so.411", "since I updated"), "Rebuild", "apt"),
         (lacks("libalpm.so.14", "Manjaro", "paru"), "makepkg -si", "yay"),
         (f"On Arch Linux: `error while loading shared libraries: libicuuc.so.70: {NO_FILE}`", "makepkg -sif", "icu73"),
         (lacks("libgomp.so.1", "Arch Linux"), "pacman -Syu --needed", "yay"),

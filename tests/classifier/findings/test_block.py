@@ -1,12 +1,12 @@
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import cmarkgfm
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from bot.render.comment import render_comment
 from classifier.diagnose import diagnose

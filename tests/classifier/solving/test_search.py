@@ -1,10 +1,11 @@
 """`fit` and the search, on a made-up ecosystem that no record knows."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from classifier.solving.mismatch import Mismatch
 from classifier.solving.search import Search

@@ -192,7 +192,12 @@ ROWS = (
         r" \{(?:[^\n}]{0,200}?, )?(?P<library>[\w-]+\.so\.\d+)[,}]",
     ),
     _missing("searched", "in java.library.path", before=r"\bno (?P<library>[\w.+-]{1,80}) "),
-    _missing("searched", "not found in resource path", before=rf"library \({_LIBRARY}\) "),
+    _missing(
+        "searched",
+        "not found in resource path",
+        before=rf"library \({_LIBRARY}\) ",
+        file_before=None,
+    ),
     _missing("searched", "could not locate", rf" {_LIBRARY}\. please make sure"),
     _missing("searched", "not found or cannot be loaded", before=rf"library {_LIBRARY} is "),
     _missing(

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
+
+from msgspec import Struct
 
 from classifier.values.failure import Stage
 from knowledge_base.values.need import Need, SymbolNeed
@@ -47,8 +48,7 @@ def symbol_need(parts: Parts) -> Need:
     return SymbolNeed(symbol or None, parts.get("tag"))
 
 
-@dataclass(frozen=True, slots=True)
-class Shape:
+class Shape(Struct, frozen=True):
     name: str
     cue: str
     """Lower-case words in the message. They are found first, since that is much faster."""

@@ -1,9 +1,9 @@
 """The messages of a package's own check that it runs beside what it was built for."""
 
 import re
-from dataclasses import replace
 from functools import partial
 
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from classifier.reading.failures.shapes.shape import QUOTE, Parts, Rank, Shape
