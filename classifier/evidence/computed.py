@@ -29,6 +29,7 @@ from knowledge_base.values.variant import Variant
 from knowledge_base.values.versions import minor_of, release_numbers
 
 _FRAME = re.compile(r"\.pyc?\"?(?:, line| in |:\d)")
+_OF_PYTHON = re.compile(rf"import(?<![a-z]import)|{_FRAME.pattern}")
 _SHARED_SITE = re.compile(r"/\.local/lib/|^/opt/ros/")
 _FRAME_IN_AN_ENVIRONMENT = re.compile(
     r'(?:/envs/[\w.-]+|venv)/lib/python[\d.]+/site-[^"\n]+", line'
@@ -273,9 +274,7 @@ def _is_imported_by_a_release(evidence: Evidence) -> bool:
 
 COMPUTED: dict[str, SignalTest] = {
     "has_replied": lambda e: e.has_replied,
-    "python_project": lambda e: (
-        e.environment.python or e.package or "import" in e.lowered or _FRAME.search(e.lowered)
-    ),
+    "python_project": lambda e: e.environment.python or e.package or _OF_PYTHON.search(e.lowered),
     "known_package": lambda e: e.package,
     "extends_host": lambda e: e.package and e.package.host,
     "is_host": lambda e: e.package and e.package.name == e.host,

@@ -176,8 +176,8 @@ class Problem(Struct, frozen=True, dict=True):
             self.catalogue, Installed(name), self.platform
         )
         importing = symbol and self.catalogue.releases_importing(name, symbol.name, self.platform)
-        if not build.version and importing and len(importing) == 1:
-            build = self.catalogue.build(name, importing[0], self.platform) or build
+        if not build.version and importing and (len(importing) == 1 or self.newest_release_fails):
+            build = self.catalogue.build(name, importing[-1], self.platform) or build
         elif symbol and self.evidence.source.imports(build, symbol.name) is Answer.NO:
             declared = Needs(requires=build.needs.requires if proof else ())
             build = Build(name, build.version, self.platform, origin=Origin.SOURCE, needs=declared)
@@ -200,10 +200,13 @@ class Problem(Struct, frozen=True, dict=True):
         need, needer = situation.unmet_need(self.evidence), self.failing_build
         if situation.is_about_hardware(need):
             needer = self._for_the_hardware(need)
-        stated = Mismatch(
-            self.around.including(needer), needer, need, self.evidence.inspection.file
+        around = self.around.including(needer)
+        if self.newest_release_fails and needer.host and not around.installed(needer.host):
+            around = around.including(Build(needer.host, "", self.platform))
+        stated = Mismatch(around, needer, need, self.evidence.inspection.file)
+        mismatch = situation.with_assumptions(
+            stated, self.can_install, of_host=self.newest_release_fails
         )
-        mismatch = situation.with_assumptions(stated, self.can_install)
         if mismatch is None:
             return None
         is_allowed = partial(self._may_replace, mismatch.around)
@@ -217,6 +220,15 @@ class Problem(Struct, frozen=True, dict=True):
         is_shown = mismatch and mismatch.is_proven and not mismatch.is_assumed
         return mismatch.needer if mismatch and is_shown and mismatch.need == GpuSupport() else None
 
+    @cached_property
+    def newest_release_fails(self) -> bool:
+        """Whether even its last release imports the symbol, which its host has since removed."""
+        symbol, source = self.evidence.symbol, self.catalogue
+        newest = source.builds(self.distribution or "", self.platform)[-1:]
+        if not (symbol and newest and "removed" in self.evidence.binaries.findings):
+            return False
+        return source.imports(newest[0], symbol.name) is Answer.YES
+
     @property
     def is_between_packages(self) -> bool:
         """Whether the builds prove that an installed package other than a host fails the needer."""
@@ -229,7 +241,7 @@ class Problem(Struct, frozen=True, dict=True):
         """The same failure with another cause, and with all that does not depend on the cause."""
         other = replace(self, cause=cause)
         if Cause.CXX11_ABI not in (cause, self.cause):
-            vars(other).update(vars(self), cause=cause)
+            vars(other).update(vars(self))
         return other
 
     def must_keep(self, host: Installed) -> bool:
@@ -292,15 +304,21 @@ class Problem(Struct, frozen=True, dict=True):
         host = self.around.installed(name) or Build(name, "", self.platform)
         if not host.version:
             host = structs.replace(host, variant=host.variant or situation.stated_variant(evidence))
-        answer = Mismatch(self.around.including(host), host, need).is_met_in(
-            self.around.including(host)
-        )
-        is_for_the_cpu = host.variant and not host.variant.is_for_a_gpu
+
+        def answer_with(build: Build) -> Answer:
+            around = self.around.including(build)
+            return Mismatch(around, build, need).is_met_in(around)
+
+        answer, is_stated = answer_with(host), self.host and self.host.flavour
+        possible = () if is_stated else situation.gpu_builds_for(host, self.around)
         if (
-            (evidence.failure.shape == "capability" or (is_for_the_cpu and need == GpuSupport()))
-            and answer is not Answer.NO
-            and not (self.host and self.host.flavour)
+            possible
+            and need == GpuSupport()
+            and all(answer_with(b) is Answer.YES for b in possible)
         ):
+            host, answer, possible = possible[0], Answer.YES, ()
+        is_unusual = evidence.failure.shape == "capability" or (possible and need == GpuSupport())
+        if is_unusual and answer is not Answer.NO and not is_stated:
             # Its own complaint shows that it is not the usual build of its release.
             return Build(host.distribution, host.version, self.platform, origin=host.origin)
         is_an_extension = bool(own.distribution and self.host_name)

@@ -1,7 +1,7 @@
 """From the evidence to a mismatch among builds: the machine, the packages and the unmet need."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeGuard
 
 from msgspec import structs
@@ -96,14 +96,17 @@ def surroundings(evidence: Evidence) -> Surroundings:
     ).including(*builds, *evidence.inspection.builds)
 
 
-def with_assumptions(mismatch: Mismatch, is_allowed: Callable[[Build], bool]) -> Mismatch | None:
+def with_assumptions(
+    mismatch: Mismatch, is_allowed: Callable[[Build], bool], *, of_host: bool
+) -> Mismatch | None:
     """Fills in what the failure itself implies, where the report gives no version.
 
     That is the newest release that would fail so, or the level just outside the needed range.
-    None where no release that the reporter is likely to have would.
+    None where no release that the reporter is likely to have would. A host's release is assumed
+    only with `of_host`, since the fix usually depends on it.
     """
     need, needer, around = mismatch.need, mismatch.needer, mismatch.around
-    if need is None or mismatch.is_with_its_host:
+    if need is None or (mismatch.is_with_its_host and not of_host):
         return mismatch
     candidates, provider = Candidates(around, is_allowed), mismatch.provider
     if provider and not provider.version:
@@ -137,12 +140,10 @@ def _with_a_failing(mismatch: Mismatch, candidates: Candidates) -> Mismatch | No
         releases[-1:] = around.source.read(releases[-1:], Depth.BINARIES, mismatch.file)
         # Every build of its time has code for an established card, so old releases do not count.
         oldest = len(releases) // 2 if mismatch.need == GpuSupport() else 0
-        variants = around.source.variants
         builds = (
             build
             for release in reversed(releases[oldest:])
-            for is_for_the_cpu in [release.variant and not release.variant.is_for_a_gpu]
-            for build in (release, *(variants(release) if is_for_the_cpu else ()))
+            for build in (release, *gpu_builds_for(release, around))
         )
         for release in builds:
             is_like = not (needer.variant and release.variant) or needer.variant.is_like(
@@ -154,6 +155,13 @@ def _with_a_failing(mismatch: Mismatch, candidates: Candidates) -> Mismatch | No
                 )
     # Where the newest release is free of a need, the reporter must have an earlier one.
     return None if is_about_hardware(mismatch.need) else mismatch
+
+
+def gpu_builds_for(build: Build, around: Surroundings) -> Sequence[Build]:
+    """Where this build is for the CPU, the release's CUDA builds, one of which reached the GPU."""
+    is_for_the_cpu = build.variant and not build.variant.is_for_a_gpu
+    variants = around.source.variants(build) if is_for_the_cpu else ()
+    return [one for one in variants if one.variant and one.variant.cuda_major]
 
 
 def _outside(need: Level) -> dict[str, str]:

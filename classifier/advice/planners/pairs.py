@@ -53,6 +53,8 @@ def let_the_installer_pair(problem: Problem) -> Iterator[Plan]:
     needs_a_page = problem.platform.system is System.WINDOWS and host == "torch"
     if 2 * len(pinning) <= len(builds) or (needs_a_page and not is_on_its_index):
         return
+    if problem.newest_release_fails:
+        return
     if needs_others(pinning[-1]) and not needs_a_page:
         if problem.version and not problem.same_release:
             return

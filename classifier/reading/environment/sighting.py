@@ -24,7 +24,7 @@ _NOT_THE_REPORTERS_OWN = re.compile(
     r"|tested (?:on|with)|supports|needs?"
     r"|(?<!not )(?:fine|works?|worked|working|ok|green) (?:on|with|under|in|for)"
     r"|earlier|previously|i had|also tried|(?:an ?)?other (?:env|machine|computer)\w*"
-    r"|should|would|could|can i|do i|maybe|colleague|co-?worker|friend|someone"
+    r"|should(?! be (?:fine|ok|right|correct))|would|could|can i|do i|maybe|colleague|co-?worker|friend|someone"
     r"|different env\w*|e\.g\.|built for|than|nvidia-smi|nvidia(?=: \d)|driver(?= version)"
     r"|uninstall\w*|existing installation|trained with"
     r"|checkpoint's|used to compile|depends on|above|at least)"

@@ -147,6 +147,8 @@ def _in_order(messages: Sequence[Message], title: str) -> list[Message]:
             isinstance(need, LibraryNeed) and (is_a_try or bool(need.alternatives)),
             message.shape.is_vague,
             failure.stage is Stage.LINK,
+            # A newer libstdc++ is of no use while glibc is too old as well.
+            not name.startswith("GLIBC_2"),
             not (name and name in title),
             failure.kind is not FailureKind.SYMBOL,
             failure.object is None,

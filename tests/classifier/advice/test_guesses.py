@@ -64,3 +64,13 @@ def test_the_first_fix_is_of_the_reporters_setting(body, advised):
 def test_a_kernels_number_is_not_debians():
     body = f"{OLD_GLIBC}Linux a 5.10.0-13-amd64 #1 SMP Debian 5.10.106-1 x86_64 GNU/Linux"
     assert diagnosed(body).environment.operating_system == "Debian"
+
+
+@pytest.mark.parametrize(
+    ("setup", "advised"),
+    [("RTX 2070, torch 2.6.0", ""), ("RTX 5090, torch 2.7.0", "torch==2.7.0+cu128")],
+)
+def test_on_windows_pytorch_changes_only_if_one_of_its_flavours_lacks_the_card(setup, advised):
+    fix = first_fix(f"Windows 11, {setup}\nCUDA error: no kernel image is available for execution")
+    assert advised in fix
+    assert bool(fix) == bool(advised)

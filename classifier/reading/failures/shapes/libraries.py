@@ -103,7 +103,7 @@ ROWS = (
         "android_library",
         "not found",
         rf"(?:: needed by (?P<needed_by>{PATH}))?",
-        rf"library \"{_LIBRARY}\" ",
+        rf"library \"{_LIBRARY}(?<!\.dll)\" ",
         system=System.ANDROID,
     ),
     _missing(

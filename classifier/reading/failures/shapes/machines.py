@@ -71,7 +71,7 @@ ROWS = (
     _refused("can't load", r" \w+ (?P<bits>32|64)-bit \.(?:so|dll) on an? "),
     _refused("can't load", r" (?P<file>\w+)-bit \.(?:so|dll) on an? "),
     _macos(
-        "incompatible architecture",
+        "compatible architecture",
         r"\s+\(have \(?'?(?P<file>[^\s',)]{1,20})[\w,' ]{0,40}\)?, need \(?'?(?P<process>\w+)",
     ),
     _macos("incompatible architecture", before=r"mach-o file, but is an "),

@@ -7,7 +7,7 @@ ERROR = "a.so: undefined symbol: frob_it\n"
 
 
 def environment_of(text, *replies):
-    facts = read_report(Report(body=ERROR + text, replies=replies)).environment.facts
+    facts = read_report(Report("Undefined symbol", ERROR + text, replies)).environment.facts
     return {key: fact.value for key, fact in facts.items()}
 
 
