@@ -2,10 +2,8 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-
-from msgspec.structs import replace
 
 from benchmarks.repairs.terminal import SetupError, Terminal
 from bot.package_index import pips_index

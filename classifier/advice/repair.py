@@ -8,7 +8,7 @@ from classifier.values.plan import Install, InstallNative, Rebuild, Remove, Step
 
 def combined_fixes(diagnoses: Sequence[Diagnosis]) -> tuple[Fix, ...]:
     """A fix that changes a host comes first, since it takes the host's other extensions along."""
-    firsts = {(fix.text, fix.command): fix for one in diagnoses for fix in one.fixes[:1]}.values()
+    firsts = dict.fromkeys(diagnosis.fixes[0] for diagnosis in diagnoses if diagnosis.fixes)
     moves_host = [fix for fix in firsts if fix.moves_host][:1]
     fixes, changed = [], set[str]()
     for fix in dict.fromkeys((*moves_host, *firsts)):

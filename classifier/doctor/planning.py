@@ -1,5 +1,6 @@
 """From the failures to one plan for all of them."""
 
+import platform
 from collections.abc import Collection, Iterator
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
@@ -49,7 +50,9 @@ def plan(
     examination: Examination, tried: Collection[Fix] = (), *, look_up: bool = False
 ) -> DoctorPlan:
     """A fix that was `tried` is not offered again."""
-    environment = assemble_environment(as_facts(examination.facts), examination.failures[0])
+    lacks_a_library = any(failure.library for failure in examination.failures)
+    facts = {**(_distribution() if lacks_a_library else {}), **examination.facts}
+    environment = assemble_environment(as_facts(facts), examination.failures[0])
     if site := examination.site:
         environment = _with_private_facts(environment, site)
     diagnoses = []
@@ -61,6 +64,19 @@ def plan(
             diagnoses.append(replace(diagnosis, fixes=untried))
     problems = tuple(source.problems) if source else ()
     return DoctorPlan(tuple(diagnoses), combined_fixes(diagnoses), problems)
+
+
+def _distribution() -> dict[str, str]:
+    """This machine's release of Linux as a report's would be read, for its packages' names."""
+    from classifier.reading.environment.facts import read_sightings  # This is slow to import.
+
+    try:
+        release = platform.freedesktop_os_release()
+    except OSError:
+        return {}
+    title = f"OS: {release['PRETTY_NAME']}"
+    seen = read_sightings(title, title.lower(), frozenset()).get("os")
+    return {"os": seen.value} if seen else {}
 
 
 def _with_private_facts(public: Environment, site: Site) -> Environment:

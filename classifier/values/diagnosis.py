@@ -42,6 +42,9 @@ class Fix(Struct, frozen=True):
     steps: tuple[Step, ...] = ()
     """What `command` was written from."""
 
+    def __hash__(self) -> int:
+        return hash((self.text, self.command))  # A step's variables cannot be hashed.
+
     @property
     def is_checked(self) -> bool:
         return bool(self.checked_with)

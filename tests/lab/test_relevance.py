@@ -250,3 +250,21 @@ def test_what_glibc_stops_at_hides_a_good_copy(lab, spoil):
     assert lab.run(lab.python, "-c", "import demo").returncode
     assert not (examination := lab.examine()).is_healthy
     assert str(first) in str([*examination.damaged, *examination.failures])
+
+
+def test_an_add_on_under_node_modules_is_rebuilt_with_npm(lab):
+    lab.variables["PATH"] = str(program("node").parent)
+    addon = lab.library(
+        lab.root / "node_modules/acme/acme.node", defines("node_register_module_v64")
+    )
+    assert plan(lab.examine(addon)).fixes[0].command == "npm rebuild"
+
+
+def test_a_missing_library_is_installed_with_this_machines_package_manager(lab, monkeypatch):
+    monkeypatch.setattr(
+        "platform.freedesktop_os_release", lambda: {"PRETTY_NAME": "Fedora Linux 41"}
+    )
+    dependency = lab.library(lab.root / "gone/libportaudio.so.2", "")
+    plug_in = lab.library(lab.root / "sound.so", "", links=[dependency])
+    dependency.unlink()
+    assert "dnf install" in plan(lab.examine(plug_in)).fixes[0].command

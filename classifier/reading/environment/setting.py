@@ -13,14 +13,16 @@ LONGEST_PATH = 500
 _SIGNS = [(name, sign) for name, record in settings().items() for sign in record.signs]
 _WORDS = Phrases(word for _, sign in _SIGNS for word in sign.words)
 _TEXTS = Patterns((sign.text, sign.text) for _, sign in _SIGNS if sign.text)
+_OF_OTHERS = re.compile(r"/(?:node_modules|gems|perl5?|php)/|/(\w+)/libs/\1\.so$")
 # A search of the whole disk shows every installer that was ever used there.
 _FOUND_FILE = re.compile(r"^/\S+$", re.MULTILINE)
 
 
 def read_setting(failure: Failure | None, facts: Mapping[str, str], lowered: str) -> Setting:
-    """From the failure's paths, the facts and the report's words. The doctor names the installer
-    itself, so the paths in its findings are not read."""
-    paths = (failure.needed_by, failure.provider) if failure and not failure.proof else ("", "")
+    """From the failure's paths, the facts and the report's words. The doctor names Python's
+    installer itself, so of its findings only other languages' paths are read."""
+    is_read = failure and (not failure.proof or _OF_OTHERS.search(failure.needed_by or ""))
+    paths = (failure.needed_by, failure.provider) if failure and is_read else ("", "")
     file, provider = ((path or "")[-LONGEST_PATH:].replace("\\", "/") for path in paths)
     said = ends_of(lowered)
     if "library_files" in facts:
