@@ -180,7 +180,8 @@ class Bundle:
         outside = self.outside(paths)
         for library, path in outside.items():
             name, folder = library_name(library), _builders([posixpath.dirname(library)])
-            is_named = name.family in own_names or name.family in self._families
+            first_word = re.split("[_-]", name.family)[0]
+            is_named = {name.family, first_word} & {*own_names} or name.family in self._families
             is_own = is_named and not library_named(library)
             is_certain = is_own or folder or name.copy_hash or library.startswith(("@l", "@e"))
             yield Flaw(FlawKind.MISSING_LIBRARY, path, library, bool(is_certain), folder)

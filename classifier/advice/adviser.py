@@ -50,6 +50,7 @@ class Adviser:
         signals["unsure"] = certainty is Certainty.UNSURE
         signals["builds_it"] = signals.hold(_BUILDS_IT)
         signals["guesses_distribution"] = problem.guesses_distribution
+        signals["pinned"] = problem.is_pinned
         signals["has_pairs"] = self.pairs is not None
 
     @cached_property

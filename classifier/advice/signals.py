@@ -111,6 +111,7 @@ _COMPUTED: dict[str, SignalTest | None] = {
     "has_fix": None,
     "builds_it": None,
     "has_pairs": None,
+    "pinned": None,
     "between_packages": None,
     "guesses_distribution": None,
 }

@@ -94,6 +94,14 @@ class Problem(Struct, frozen=True, dict=True):
         return self.installation_of(self.distribution or "")
 
     @property
+    def is_pinned(self) -> bool:
+        """Whether the repository holds the failing distribution at one release."""
+        project = (
+            self.around.installed(_THE_PROJECT) if self.project.requires.requirements else None
+        )
+        return bool(project and "==" in (project.pin_on(self.distribution or "") or ""))
+
+    @property
     def guesses_distribution(self) -> bool:
         """Whether another distribution of the project may be the one that is installed."""
         return bool(self.record and self.record.variants and self.host_name and not self.installed)

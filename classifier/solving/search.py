@@ -153,8 +153,17 @@ class Search(Struct, frozen=True):
                 return None
             else:
                 left_behind.append(build)
+        if not self._keeps_fixed_pins(after):
+            return None
         names = tuple(one.distribution for one in left_behind if one.host)
         return Solution(move, tuple(moved), after, names)
+
+    def _keeps_fixed_pins(self, after: Surroundings) -> bool:
+        """A side that stays must suit what cannot move, too, or the wrong side has changed."""
+        holders = list(filter(None, map(after.installed, self.fixed)))
+        sides = filter(None, (self.mismatch.needer, self.mismatch.provider))
+        kept = (one for one in sides if after.installed(one.distribution) is one)
+        return not holders or all(one in holders or after.admits(one, *holders) for one in kept)
 
     def _conflicts(
         self, after: Surroundings, moved: Sequence[Build], ignored: Sequence[Build]

@@ -54,11 +54,12 @@ def test_a_sound_archive_passes_and_says_where_it_runs(gate, triage, tmp_path, k
     assert "glibc 2.34 (from Ubuntu 22.04, Debian 12, RHEL 9" in triage("doctor", path).stdout
 
 
-def test_an_archive_without_its_own_library(gate, tmp_path):
-    folder = release(tmp_path / "zap-1.0", RELATIVE)
+@pytest.mark.parametrize("library", ["libzap.so.1", "libzap_core.so.1"])
+def test_an_archive_without_its_own_library(gate, tmp_path, library):
+    folder = release(tmp_path / "zap-1.0", RELATIVE, library=library)
     shutil.rmtree(folder / "lib")
     assert not runs(folder)
-    assert "needs `libzap.so.1`" in gate(packed(folder))["problems"]["missing_library"]
+    assert f"needs `{library}`" in gate(packed(folder))["problems"]["missing_library"]
 
 
 def test_an_archive_without_the_link_to_its_library(gate, tmp_path):

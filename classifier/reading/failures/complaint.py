@@ -36,6 +36,10 @@ LONGEST_CONTEXT = 8000
 
 _LED_TO_IT = "the run stopped at its symptom"
 _ECHOED = "a later error shares its words"
+_ALONE = "there is nothing else"
+_LOOSE = "in loose words"
+_QUOTED = "quoted in a sentence"
+_ABOVE_A_DUMP = "above an environment dump"
 _WORD = re.compile(r"(?:lib(?=[a-z]{3}))?([a-z]{3,20}|[^\x00-\u2fff]{2})")
 _NOT_PROSE = re.compile(
     r"(?s:```.*?(?:```|\Z))|^(?:[^\n]*(?:[/\\]|rror:)|    |#)[^\n]*", re.MULTILINE
@@ -74,9 +78,14 @@ def complained_of(messages: Sequence[Message], title: str, prose: str) -> list[M
         for message, evidence in evidence_on(messages, title, prose)
         if message.failure.stage is Stage.LINK
         or (not title and message.outcome is Outcome.STOPPED)
+        or (_ALONE in evidence and message.outcome is Outcome.UNKNOWN and _is_pasted(evidence))
         or (_LED_TO_IT in evidence and (_is_on_gpu(message) or _ECHOED in evidence))
         or _log_odds(evidence) > LEAST_FOR_A_WARNING * (message.outcome is Outcome.WENT_ON)
     ]
+
+
+def _is_pasted(evidence: Evidence) -> bool:
+    return evidence.keys().isdisjoint((_LOOSE, _QUOTED, _ABOVE_A_DUMP))
 
 
 def _log_odds(evidence: Evidence) -> float:
@@ -119,18 +128,16 @@ def _marks(message: Message, line: set[str], title: set[str], later_error: str) 
     return {
         "any message": 1,
         "there is no title": not title,
-        "there is nothing else": not (title or later_error),
+        _ALONE: not (title or later_error),
         "the title shares its words": _shared(title, line),
         "the title names what is missing": bool(_shared(title, missing)),
         f"then {exception[0] if exception else 'an error'}": bool(later_error),
         _ECHOED: _shared(error, line),
         "the title quotes another error": _shared(error - line, title),
-        "above an environment dump": bool(
-            _ENVIRONMENT_DUMP.search(text, message.end, message.end + 1000)
-        ),
+        _ABOVE_A_DUMP: bool(_ENVIRONMENT_DUMP.search(text, message.end, message.end + 1000)),
         "the log goes on": not later_error and bool(_MORE_OUTPUT.match(text, message.end)),
-        "in loose words": message.shape.is_vague,
-        "quoted in a sentence": lead.count("`") % 2 and "```" not in lead,
+        _LOOSE: message.shape.is_vague,
+        _QUOTED: lead.count("`") % 2 and "```" not in lead,
         "what ldd says of every extension": is_ldd_noise(message),
     }
 

@@ -91,6 +91,21 @@ def test_the_repositorys_own_pins_hold(kernels, ask):
     assert ask(about_kernels(), project).fixes[0].command.startswith(f"{PIP} torch==2.2.2")
 
 
+def test_a_host_that_the_repository_forbids_does_not_stay(ask):
+    report = undefined(
+        "torchaudio/lib/libtorchaudio.so", SET_DEVICE, "torch==2.4.1\ntorchaudio==2.2.2"
+    )
+    fixes = ask(report, Project(requires=DeclaredPins(("torch==2.2.2", "torchaudio")))).fixes
+    assert fixes[0].command.startswith(f"{PIP} torch==2.2.2")
+    assert not any("torchaudio==2.4" in (fix.command or "") for fix in fixes)
+
+
+def test_no_words_advise_upgrading_what_the_repository_pins(ask):
+    report = 'File "/e/site-packages/pandas/_libs/__init__.py", line 1\nValueError: numpy.dtype size changed, may indicate binary incompatibility. Expected 96 from C header, got 88 from PyObject\npandas==1.5.3\nnumpy==2.0.2'
+    fixes = ask(report, Project(requires=DeclaredPins(("pandas==1.5.3", "numpy")))).fixes
+    assert [fix.command for fix in fixes] == [f'{PIP} "numpy<2"']
+
+
 def test_a_strangers_package_of_the_same_name_is_never_named(publish, ask):
     for version, ending in (("1.0", "i"), ("2.0", "a")):
         publish("kernelsn", version, SET_DEVICE[:-1] + ending, file="other.so")

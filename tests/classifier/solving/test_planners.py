@@ -302,7 +302,7 @@ def test_a_guess_at_the_distribution_is_not_called_checked_and_is_asked_about():
     diagnosis = about("fbgemm_gpu/fbgemm_gpu_py.so", SET_DEVICE, "torch 2.7.1")
     assert not diagnosis.fixes[0].is_checked
     assert diagnosis.questions[0].command.endswith("grep -i fbgemm")
-    assert diagnosis.questions[0].text == "Which distribution of `fbgemm` is installed?"
+    assert diagnosis.questions[0].text == "Which build of `fbgemm-gpu` is installed?"
 
 
 def test_openssl_is_solved_for_as_any_provider_is():
