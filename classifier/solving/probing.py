@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from classifier.solving.candidates import series_of
+from classifier.solving.candidates import nearest, series_of
 from classifier.solving.mismatch import Mismatch
 from knowledge_base.catalogue.builds.fit import Surroundings
 from knowledge_base.records.gpus import level_of
@@ -24,6 +24,12 @@ def examined(
     need, source, host = mismatch.need, around.source, around.installed(mismatch.needer.host)
     if present is host:
         return releases
+    if on_pages := [one for one in releases if one.url]:
+        # A file on a release page is known by its name, and cannot be read through the index.
+        on_the_index = [one for one in releases if not one.url]
+        return nearest(
+            [*examined(mismatch, present, around, on_the_index), *on_pages], present.version
+        )
     if present is mismatch.provider:
         admitted = [one for one in releases if around.admits(one, mismatch.needer)]
         if isinstance(need, Requires | Level):
@@ -31,7 +37,7 @@ def examined(
         read = partial(source.read, depth=Depth.FILE_NAMES)
     else:
         nearer = source.read(releases[:MOST_DESCRIBED], Depth.METADATA)
-        if present is not mismatch.needer:
+        if present is not mismatch.needer or (host and _is_served_elsewhere(nearer, host, around)):
             return nearer
         if not present.host:  # An installer leaves a release that is there, whichever wheel it is.
             own = present.distribution, present.version
@@ -57,6 +63,14 @@ def examined(
     likely = {one.version for one in twins if one.depth is Depth.BINARIES and passes(one)}
     hinted = read([one for one in admitted if one.version in likely][:1])
     return hinted if any(map(passes, hinted)) else probed(admitted, present.version, read, passes)
+
+
+def _is_served_elsewhere(releases: Sequence[Build], host: Build, around: Surroundings) -> bool:
+    """Whether the builds for this host's hardware are on another index, which is never read."""
+    usual = around.source.builds(host.distribution, host.platform)
+    is_usual = any((one.version, one.variant) == (host.version, host.variant) for one in usual)
+    variants = (one for release in releases for one in around.source.variants(release, host))
+    return not is_usual and any(one.variant == host.variant for one in variants)
 
 
 def probed(

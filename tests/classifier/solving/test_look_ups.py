@@ -14,7 +14,7 @@ from classifier.values.report import Report
 from knowledge_base.catalogue.look_up import LookUp
 from knowledge_base.values.build import Build, Depth
 from knowledge_base.values.platform import Platform, Processor, System
-from tests.classifier.reporting import SET_DEVICE, SITE, undefined
+from tests.classifier.reporting import NEW_ERROR, SET_DEVICE, SITE, undefined
 from tests.package_index import served_index
 from tests.packages import make_wheel, symbol_source
 from tests.toolchain import compile_library, compile_macho, compile_pe
@@ -98,6 +98,22 @@ def test_a_host_that_the_repository_forbids_does_not_stay(ask):
     fixes = ask(report, Project(requires=DeclaredPins(("torch==2.2.2", "torchaudio")))).fixes
     assert fixes[0].command.startswith(f"{PIP} torch==2.2.2")
     assert not any("torchaudio==2.4" in (fix.command or "") for fix in fixes)
+
+
+@pytest.mark.parametrize("flavour", ["xpu", "rocm6.3", "cu118"])
+def test_a_look_up_keeps_the_fix_from_the_hosts_own_index(ask, flavour):
+    versions = f"torch==2.7.0+{flavour}\ntorchaudio==2.5.0+{flavour}"
+    symbol = "_ZN5torch3jit17parseSchemaOrNameERKSsb"
+    report = undefined("torchaudio/lib/libtorchaudio.so", symbol, versions)
+    assert ask(report).fixes[0].command.endswith(f"/whl/{flavour}")
+
+
+def test_a_look_up_keeps_the_ready_wheel_of_a_release_page(ask):
+    wheel = "flash_attn-2.8.2+cu12torch2.6cxx11abiFALSE-cp311-cp311-linux_x86_64.whl"
+    report = undefined(
+        "flash_attn_2_cuda.so", NEW_ERROR, f"I installed {wheel}\ntorch==2.6.0+cu124"
+    )
+    assert "/releases/download/v2.7.4.post1/" in ask(report).fixes[0].command
 
 
 def test_no_words_advise_upgrading_what_the_repository_pins(ask):
