@@ -34,7 +34,9 @@ class Phrases:
         self._lock = threading.Lock()  # A database has working memory for one scan at a time.
 
     def found_in(self, text: str) -> set[str]:
-        return {self._phrases[number] for number, *_ in self._scan(as_bytes(text))}
+        # The doctor has no text, and is spared compiling the database.
+        matches = self._scan(as_bytes(text)) if text else ()
+        return {self._phrases[number] for number, *_ in matches}
 
     def places_in(self, data: bytes) -> dict[str, list[int]]:
         """Where each first begins, or with `every_place` wherever it does."""
