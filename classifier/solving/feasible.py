@@ -32,7 +32,9 @@ _USUAL_MANAGERS = {
 _IN_VAIN = Patterns(
     enumerate(
         (
-            r"\btried\b|\balready\b|\bno (?:difference|luck|avail|effect|change)|\bstill\b",
+            # Loaders tell of their own tries too.
+            r"(?<!: )(?<!\()tried\b(?<!\wtried)(?! to load)",
+            r"\balready\b|\bno (?:difference|luck|avail|effect|change)|\bstill\b",
             r"(?:n't|not|nothing|neither) (?:help|work|fix|solve|change)|\bneither .{1,99} nor ",
             "same error|没用|无效|还是|仍然",
         )

@@ -74,3 +74,12 @@ def test_on_windows_pytorch_changes_only_if_one_of_its_flavours_lacks_the_card(s
     fix = first_fix(f"Windows 11, {setup}\nCUDA error: no kernel image is available for execution")
     assert advised in fix
     assert bool(fix) == bool(advised)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_advised"), [("we tried to load the ffmpeg:", True), ("I tried: ffmpeg", False)]
+)
+def test_only_the_reporters_own_tries_count(said, is_advised):
+    assert (
+        "install -y ffmpeg" in first_fix(f"{said}\n{lacks('libavutil.so.59', '')}")
+    ) is is_advised
