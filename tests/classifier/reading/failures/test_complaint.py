@@ -139,4 +139,4 @@ def test_it_decides_well_on_repositories_that_it_was_not_fitted_on(monkeypatch):
                 found = find_failures(post_of(case.title), post_of(case.body), ())
                 verdicts[case.respond, bool(found)] += 1
     assert verdicts[True, False] < 0.015 * verdicts[True, True]
-    assert verdicts[False, True] < 0.3 * verdicts[False, False]
+    assert verdicts[False, True] < 0.25 * verdicts[False, False]
