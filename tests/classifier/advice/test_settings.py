@@ -233,6 +233,7 @@ def test_a_message_that_says_what_is_wrong_has_its_own_fix(report, expected):
         (lacks("libtickit.so.3", 'The file does exist, in "/usr/local/lib".'), "sudo ldconfig", "apt"),
         ("dyld[1]: Library not loaded: /opt/homebrew/opt/ada-url/lib/libada.3.dylib\n  Referenced from: /opt/homebrew/Cellar/node/26.5.0/bin/node", "brew reinstall node", "brew install"),
         ("OSError: /env/lib/python3.10/site-packages/torchtext/lib/libtorchtext.so: undefined symbol: _ZN5torch3jit17parseSchemaOrNameERKSs", "torch==2.3.1", "$VERSION"),
+        (lacks("libcuda.so.1", "during docker build"), "no driver while it is built", "nvidia-smi"),
         (lacks("libalpm.so.14", "Manjaro", "paru"), "makepkg -si", "yay"),
         (f"On Arch Linux: `error while loading shared libraries: libicuuc.so.70: {NO_FILE}`", "makepkg -sif", "icu73"),
         (lacks("libgomp.so.1", "Arch Linux"), "pacman -Syu --needed", "yay"),
