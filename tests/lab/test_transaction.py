@@ -246,6 +246,7 @@ def is_stopped_at(step, stop, lab):
             os.kill(os.getpid(), stop)
 
     try:
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup it would be ignored.
         os.environ.clear()
         os.environ.update(lab.variables)
         sys.addaudithook(hook)
