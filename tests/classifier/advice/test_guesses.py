@@ -83,3 +83,11 @@ def test_only_the_reporters_own_tries_count(said, is_advised):
     assert (
         "install -y ffmpeg" in first_fix(f"{said}\n{lacks('libavutil.so.59', '')}")
     ) is is_advised
+
+
+def test_a_verdict_on_tensorflows_kernels_does_not_speak_of_pytorch():
+    frame = 'File "/e/lib/python3.9/site-packages/tensorflow/python/eager/execute.py", line 1'
+    error = "InternalError: CUDA error: no kernel image is available for execution on the device"
+    diagnosis = diagnosed(f"tensorflow 2.4.0\nGPU: NVIDIA H100\n{frame}\n{error}")
+    assert "PyTorch" not in diagnosis.verdict
+    assert "tensorflow[and-cuda]==" in diagnosis.fixes[0].command
