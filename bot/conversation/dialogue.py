@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec import structs
 from msgspec.structs import replace
 
 from bot.conversation.actions import Action, EditComment, PostComment, Silence, first_that_holds
@@ -67,7 +66,7 @@ class Dialogue:
         """What the labels should show. Questions end when a maintainer has taken over."""
         is_recorded = self._state.config.comments and self.is_editable
         verdict = self.marker.verdict if is_recorded else Verdict.of(self.diagnosis)
-        return structs.replace(verdict, asking=verdict.asking and not self._has_unread_posts)
+        return replace(verdict, asking=verdict.asking and not self._has_unread_posts)
 
     def prepare(self) -> None:
         """Works out the comment as it should be, and the reply that is due."""
@@ -84,12 +83,12 @@ class Dialogue:
             self._follow_up(seen, is_refuted)
 
     def share_with(self, sharer: Sharer) -> None:
-        self.marker = structs.replace(self.marker, sharers=(*self.marker.sharers, sharer))
+        self.marker = replace(self.marker, sharers=(*self.marker.sharers, sharer))
 
     def stop_sharing(self, sharer: Sharer) -> None:
         if self.is_editable:
             others = tuple(one for one in self.marker.sharers if one != sharer)
-            self.marker = structs.replace(self.marker, sharers=others)
+            self.marker = replace(self.marker, sharers=others)
 
     def shares_of(self, person: Participant) -> list[Sharer]:
         return [one for one in self.marker.sharers if one.login == person.about]
@@ -126,7 +125,7 @@ class Dialogue:
         if linked and linked.related is None and offer.failure == self.marker.offer.failure:
             linked = replace(linked, related=self.marker.related)
         self.text = self._render(linked)
-        self.marker = structs.replace(
+        self.marker = replace(
             self.marker,
             version=VERSION,
             verdict=Verdict.of(self.diagnosis),
@@ -144,7 +143,7 @@ class Dialogue:
         before = self._diagnoser.with_lookups(person, seen, rejected)
         if is_refuted and before and before.diagnosis.fixes:
             rejected = (*rejected, Offer.of(before.diagnosis).plan)[-MAX_REJECTED:]
-            self.marker = structs.replace(self.marker, rejected=rejected)
+            self.marker = replace(self.marker, rejected=rejected)
         after = self._diagnoser.with_lookups(person, self._count, rejected)
         if after and after.diagnosis.shows_error:
             self._reply = self._reply_to(before, after.diagnosis)

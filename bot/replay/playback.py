@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from msgspec import structs
 from msgspec.structs import replace
 
 from bot.config import Config
@@ -80,7 +79,7 @@ class Playback(Lookups):
             writes = Writes(own.comment, None, own.after_comment, is_for_reporter=False)
         else:
             return None
-        return diagnosis, structs.replace(
+        return diagnosis, replace(
             writes,
             updates=tuple(write for write in written if write is not own),
             commenters_answered=sum(not (w.is_for_reporter or w.is_edit) for w in written),

@@ -57,7 +57,7 @@ def describe_need(problem: Problem, verdict: str) -> Iterator[str | None]:
 
 def _library(need: LibraryNeed, problem: Problem, verdict: str) -> Iterator[str]:
     library = problem.evidence.library
-    owner = library.file.record.title if library and library.file else None
+    owner = library and library.title
     if meaning := _MESSAGES.get(problem.evidence.failure.shape):
         yield meaning
     elif not need.name:

@@ -150,11 +150,6 @@ def _built_platform(problem: Problem) -> str | None:
     return f"`{built.processor}`" if built and built.processor else None
 
 
-def _known_library(problem: Problem) -> str | None:
-    library = problem.evidence.library
-    return library.file.record.title if library and library.file else None
-
-
 def _library(problem: Problem) -> str | None:
     """How the name of the file that should have the symbol begins."""
     family = problem.evidence.family
@@ -288,7 +283,7 @@ IN_PROSE: dict[str, Slot] = {
     "other_abi": _abi_word("new", "old"),
     "wanted_abi_flag": _abi_word("1", "0"),
     # The library
-    "missing_title": _known_library,
+    "missing_title": lambda p: p.evidence.library.title if p.evidence.library else None,
     "missing": lambda p: (name := p.evidence.failure.library) and code(name),
     "deb": lambda p: deb.name if (deb := deb_with(p.evidence.failure.library or "")) else None,
     "missing_major": lambda p: _numbers(p.evidence.library.major) if p.evidence.library else None,

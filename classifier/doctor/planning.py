@@ -51,7 +51,7 @@ def plan(
 ) -> DoctorPlan:
     """A fix that was `tried` is not offered again."""
     lacks_a_library = any(failure.library for failure in examination.failures)
-    facts = {**(_distribution() if lacks_a_library else {}), **examination.facts}
+    facts = {**(_operating_system() if lacks_a_library else {}), **examination.facts}
     environment = assemble_environment(as_facts(facts), examination.failures[0])
     if site := examination.site:
         environment = _with_private_facts(environment, site)
@@ -66,7 +66,7 @@ def plan(
     return DoctorPlan(tuple(diagnoses), combined_fixes(diagnoses), problems)
 
 
-def _distribution() -> dict[str, str]:
+def _operating_system() -> dict[str, str]:
     """This machine's release of Linux as a report's would be read, for its packages' names."""
     from classifier.reading.environment.facts import read_sightings  # This is slow to import.
 

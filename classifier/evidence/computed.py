@@ -143,9 +143,9 @@ def _names_other_version(evidence: Evidence) -> bool:
 def _is_its_release_named(evidence: Evidence) -> bool:
     """Whoever lists TensorRT 8.2 beside a missing `libnvinfer.so.8` has that file somewhere."""
     library = evidence.library
-    if not (library and library.file and library.major):
+    if not (library and library.title and library.major):
         return False
-    title, major = re.escape(library.file.record.title.lower()), library.major
+    title, major = re.escape(library.title.lower()), library.major
     return bool(re.search(rf"{title}[ :=-]{{1,3}}v?{re.escape(major)}\.\d", evidence.lowered))
 
 

@@ -27,6 +27,11 @@ class MissingLibrary(Struct, frozen=True):
     other_versions: tuple[str, ...] = ()
     """The names of the same library that the report shows with another version."""
 
+    @property
+    def title(self) -> str | None:
+        """What it is part of, such as `cuDNN`, where the knowledge base has it."""
+        return self.file.record.title if self.file else None
+
 
 def describe_library(name: str, environment: Environment, needed_by: str | None) -> MissingLibrary:
     wanted, file = library_name(name), library_named(name)

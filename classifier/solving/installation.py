@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from msgspec import Struct, structs
+from msgspec import Struct
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
@@ -91,7 +91,7 @@ class Installation(Struct, frozen=True, dict=True):
         build, version_of = self.published, self.evidence.environment.version_of
         if not build or self._holders[1:] or version_of(record_name(build.distribution)):
             return build
-        imports = (structs.replace(n, built_for=None, exported_by={}) for n in build.needs.imports)
+        imports = (replace(n, built_for=None, exported_by={}) for n in build.needs.imports)
         return Build(build.distribution, "", build.platform).needing(imports=tuple(imports))
 
     @cached_property
@@ -180,7 +180,7 @@ class Installation(Struct, frozen=True, dict=True):
             found = next(same, None) if build.version else next(reversed(published), None)
             if found is None or found.url:
                 return build
-            build = structs.replace(found, variant=build.variant or found.variant)
+            build = replace(found, variant=build.variant or found.variant)
         return self.source.read([build], depth)[0]
 
     def holds(self, build: Build) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from msgspec import Struct, structs
+from msgspec import Struct
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
@@ -12,6 +12,7 @@ from classifier.evidence.evidence import Evidence
 from classifier.evidence.installed import installed_build
 from classifier.evidence.subject import Location
 from classifier.solving import situation
+from classifier.solving.hardware import is_about_hardware, unsuited_build
 from classifier.solving.mismatch import Mismatch
 from classifier.solving.search import Search
 from classifier.values.environment import Environment, Installed
@@ -26,7 +27,6 @@ from knowledge_base.values.need import (
     GpuCode,
     Guarded,
     Imports,
-    Level,
     Need,
     Requires,
     VersionCheck,
@@ -96,9 +96,7 @@ class Problem(Struct, frozen=True, dict=True):
     @property
     def is_pinned(self) -> bool:
         """Whether the repository holds the failing distribution at one release."""
-        project = (
-            self.around.installed(_THE_PROJECT) if self.project.requires.requirements else None
-        )
+        project = self.around.installed(_THE_PROJECT)
         return bool(project and "==" in (project.pin_on(self.distribution or "") or ""))
 
     @property
@@ -162,7 +160,7 @@ class Problem(Struct, frozen=True, dict=True):
         around, needed = situation.surroundings(self.evidence), self.evidence.needed_abi
         if needed and self.cause is Cause.CXX11_ABI and (host := around.installed(self.host_name)):
             other = CxxAbi.OLD if needed is CxxAbi.CXX11 else CxxAbi.CXX11
-            around = around.including(structs.replace(host, cxx_abi=other))
+            around = around.including(replace(host, cxx_abi=other))
         # A release's own requirements outrank those of the repository's default branch.
         is_listed = (
             any(map(around.installed, self.project.publishes))
@@ -200,14 +198,15 @@ class Problem(Struct, frozen=True, dict=True):
         )
         imports = Imports(self.host_name, build.built_for or self.built_for, proven)
         depth = Depth.BINARIES if proven else build.depth
-        return structs.replace(build.needing(imports=(imports,)), depth=depth)
+        return replace(build.needing(imports=(imports,)), depth=depth)
 
     @cached_property
     def search(self) -> Search | None:
         """None where no published build that the reporter may have would fail in this way."""
         need, needer = situation.unmet_need(self.evidence), self.failing_build
-        if situation.is_about_hardware(need):
-            needer = self._for_the_hardware(need)
+        if is_about_hardware(need) and (host := self.host_name or self.evidence.host):
+            extension = needer if needer.distribution and self.host_name else None
+            needer = unsuited_build(need, host, extension, self.around, self.evidence)
         around = self.around.including(needer)
         if self.newest_release_fails and needer.host and not around.installed(needer.host):
             around = around.including(Build(needer.host, "", self.platform))
@@ -302,35 +301,6 @@ class Problem(Struct, frozen=True, dict=True):
         return bool(
             is_its_symbol or is_its_library or is_checked_against_it or evidence.failure.proof
         )
-
-    def _for_the_hardware(self, need: GpuSupport | Level) -> Build:
-        """The host where it does not suit the machine, since most kernels are its own."""
-        own, evidence = self.failing_build, self.evidence
-        name = self.host_name or evidence.host
-        if not name:
-            return own
-        host = self.around.installed(name) or Build(name, "", self.platform)
-        if not host.version:
-            host = structs.replace(host, variant=host.variant or situation.stated_variant(evidence))
-
-        def answer_with(build: Build) -> Answer:
-            around = self.around.including(build)
-            return Mismatch(around, build, need).is_met_in(around)
-
-        answer, is_stated = answer_with(host), self.host and self.host.flavour
-        possible = () if is_stated else situation.gpu_builds_for(host, self.around)
-        if (
-            possible
-            and need == GpuSupport()
-            and all(answer_with(b) is Answer.YES for b in possible)
-        ):
-            host, answer, possible = possible[0], Answer.YES, ()
-        is_unusual = evidence.failure.shape == "capability" or (possible and need == GpuSupport())
-        if is_unusual and answer is not Answer.NO and not is_stated:
-            # Its own complaint shows that it is not the usual build of its release.
-            return Build(host.distribution, host.version, self.platform, origin=host.origin)
-        is_an_extension = bool(own.distribution and self.host_name)
-        return own if is_an_extension and answer is not Answer.NO and need == GpuSupport() else host
 
     def _fixed(self) -> Iterator[str]:
         """A host that no index can give back, and whatever lies where no installer put it."""

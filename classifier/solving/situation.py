@@ -1,15 +1,14 @@
 """From the evidence to a mismatch among builds: the machine, the packages and the unmet need."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeGuard
+from collections.abc import Callable, Iterator
 
-from msgspec import structs
 from msgspec.structs import replace
 
 from classifier.evidence.evidence import Evidence
 from classifier.evidence.installed import installed_build
 from classifier.solving.candidates import Candidates
+from classifier.solving.hardware import gpu_builds_for, is_about_hardware
 from classifier.solving.mismatch import Mismatch
 from classifier.values.environment import Installed
 from knowledge_base.catalogue.builds.fit import Surroundings
@@ -32,7 +31,7 @@ from knowledge_base.values.need import (
     SymbolNeed,
     VersionCheck,
 )
-from knowledge_base.values.variant import GpuSupport, Hardware, Variant
+from knowledge_base.values.variant import GpuSupport
 from knowledge_base.values.versions import minor_text, numbers_of, release_numbers
 
 _RUNTIME_TAG = re.compile(r"(GLIBC|GLIBCXX)_([\d.]{1,20})")
@@ -72,11 +71,6 @@ def _numpy_level(need: VersionCheck, installed: str) -> Level | None:
         return Level("numpy", f"{lowest}<{numbers[0] + 1}")
     is_too_new = release_numbers(installed) >= (2,) and not need.finds_it_older
     return Level("numpy", "<2") if is_too_new else None
-
-
-def is_about_hardware(need: BuildNeed | None) -> TypeGuard[GpuSupport | Level]:
-    """Whether the failure says only that some build does not suit the card, driver or compiler."""
-    return need == GpuSupport() or (isinstance(need, Level) and not need.specifier)
 
 
 def surroundings(evidence: Evidence) -> Surroundings:
@@ -124,8 +118,8 @@ def with_assumptions(
     ):
         # The failure outranks a system that the report names, which may be the builder's.
         levels = {**around.machine.offers.levels, **_outside(need)}
-        offers = structs.replace(around.machine.offers, levels=levels)
-        around = replace(around, machine=structs.replace(around.machine, offers=offers))
+        offers = replace(around.machine.offers, levels=levels)
+        around = replace(around, machine=replace(around.machine, offers=offers))
     mismatch = replace(mismatch, around=around, is_assumed=around is not mismatch.around)
     return mismatch if needer.version or needer.host else _with_a_failing(mismatch, candidates)
 
@@ -155,13 +149,6 @@ def _with_a_failing(mismatch: Mismatch, candidates: Candidates) -> Mismatch | No
                 )
     # Where the newest release is free of a need, the reporter must have an earlier one.
     return None if is_about_hardware(mismatch.need) else mismatch
-
-
-def gpu_builds_for(build: Build, around: Surroundings) -> Sequence[Build]:
-    """Where this build is for the CPU, the release's CUDA builds, one of which reached the GPU."""
-    is_for_the_cpu = build.variant and not build.variant.is_for_a_gpu
-    variants = around.source.variants(build) if is_for_the_cpu else ()
-    return [one for one in variants if one.variant and one.variant.cuda_major]
 
 
 def _outside(need: Level) -> dict[str, str]:
@@ -239,11 +226,3 @@ def _presumed(evidence: Evidence) -> Iterator[Installed]:
 def _pins_its_host(name: str, evidence: Evidence) -> bool:
     newest = evidence.catalogue.builds(name, evidence.platform)[-1:]
     return any("==" in (build.pin_on(build.host) or "") for build in newest)
-
-
-def stated_variant(evidence: Evidence) -> Variant | None:
-    """The CUDA that the message says the host was built with."""
-    need = evidence.failure.need
-    is_stated = isinstance(need, VersionCheck) and need.guarded is Guarded.NVCC
-    numbers = release_numbers(getattr(need, "built_for", None) or "") if is_stated else ()
-    return Variant(Hardware.CUDA, numbers[:2]) if numbers else None

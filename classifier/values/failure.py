@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from knowledge_base.binaries.symbols import parse_symbol
@@ -138,7 +138,7 @@ class Failure(Struct, frozen=True):
 
     def with_facts(self, **fields: Any) -> "Failure":
         """With these fields of its proof changed, if it has one."""
-        return replace(self, proof=self.proof and structs.replace(self.proof, **fields))
+        return replace(self, proof=self.proof and replace(self.proof, **fields))
 
     def with_paths(self, change: Callable[[str], str]) -> "Failure":
         texts = (self.needed_by, self.provider, self.proof.other if self.proof else None)

@@ -4,7 +4,6 @@ import sys
 from datetime import date
 from pathlib import Path
 
-import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -192,7 +191,7 @@ def test_a_project_adds_rules_fixes_and_questions():
 
 
 def test_offers_the_doctor_when_unsure_and_told_where_it_is():
-    undecided = Project(model=msgspec.structs.replace(shipped_model(), sharpness=0.1))
+    undecided = Project(model=replace(shipped_model(), sharpness=0.1))
     project = replace(undecided, doctor_source="git+https://example.org/symtriage")
     unsure = about("x/_C.so", "frobnicate", project=project)
     assert unsure.certainty is Certainty.UNSURE

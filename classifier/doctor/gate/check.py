@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec import structs
 from msgspec.structs import replace
 
 from classifier.doctor.examination import Examination, WheelVerdict
@@ -42,7 +41,7 @@ def check_downloads(
             checked += 1
         else:
             unchecked.append(f"{name}, since it holds nothing for a system that is known.")
-        verdict = structs.replace(
+        verdict = replace(
             result.wheels[0],
             problems=tuple(problems),
             runs_on={describe(each): each for each in download.reaches()},

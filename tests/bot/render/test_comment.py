@@ -1,7 +1,6 @@
 import re
 from html.parser import HTMLParser
 
-import msgspec
 import pytest
 from cmarkgfm import github_flavored_markdown_to_html
 from cmarkgfm.cmark import Options
@@ -139,7 +138,7 @@ def test_a_symbol_is_not_taken_for_a_token():
 
 @pytest.mark.parametrize("render", [render_comment, render_reply])
 def test_an_unsure_verdict_leads_with_its_question(render):
-    undecided = Project(model=msgspec.structs.replace(shipped_model(), sharpness=0.1))
+    undecided = Project(model=replace(shipped_model(), sharpness=0.1))
     body = "a: error while loading shared libraries: libgomp.so.1: cannot open shared object file"
     comment = render(diagnose(Report(body=body), undecided))
     assert comment.startswith("**`a` needs `libgomp.so.1`, and the loader does not find it.**")
